@@ -1,0 +1,56 @@
+"""Feature transforms as Apache Airflow operators, on one machine or on Spark."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from ftops.errors import DriftError, InputError, LeakageError
+from ftops.version import __version__
+
+if TYPE_CHECKING:
+    from ftops.api import apply, load, read_instances, run
+    from ftops.jobs.serving import Model
+    from ftops.sampling.resample import Resample
+    from ftops.sampling.split import Split
+    from ftops.transforms.discrete import Discrete
+    from ftops.transforms.dummy import Dummy
+    from ftops.transforms.impute import Impute
+    from ftops.transforms.normalizer import Normalizer
+    from ftops.transforms.pca import PCA
+    from ftops.transforms.pipeline import Pipeline
+    from ftops.transforms.power import Power
+    from ftops.transforms.quantile import Quantile
+    from ftops.transforms.scaler import Scaler
+
+__all__ = [
+    "PCA",
+    "Discrete",
+    "DriftError",
+    "Dummy",
+    "Impute",
+    "InputError",
+    "LeakageError",
+    "Model",
+    "Normalizer",
+    "Pipeline",
+    "Power",
+    "Quantile",
+    "Resample",
+    "Scaler",
+    "Split",
+    "__version__",
+    "apply",
+    "load",
+    "read_instances",
+    "run",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use: Airflow imports this package each time that it parses a DAG."""
+    if name in ("Model", "apply", "load", "read_instances", "run"):
+        return getattr(import_module("ftops.api"), name)
+    if name[:1].isupper():
+        job = import_module("ftops.jobs.catalogue").job_types().get(name.lower())
+        if job and job.__name__ == name:
+            return job
+    raise AttributeError(f"module 'ftops' has no attribute {name!r}")

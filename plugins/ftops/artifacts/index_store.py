@@ -1,0 +1,135 @@
+"""Immutable, numbered versions of one feature index, safe under any number of writers.
+
+    versions/00000007.json   created atomically; lists the files that make up version 7
+    names/<writer>-00000.parquet   written first, under a name that no other writer uses
+
+There is no lock, so a killed writer blocks nobody: at worst it leaves unlisted name files.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from datetime import UTC, datetime
+from typing import Any
+from uuid import uuid4
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+from upath import UPath
+
+from ftops.artifacts import names as name_files
+from ftops.artifacts.model_file import check_format_version
+from ftops.artifacts.names import NameFile, NameList, NameWriter
+from ftops.artifacts.paths import ATOMIC_CREATE_PROTOCOLS, children, create_once, write_durably
+from ftops.errors import InputError
+
+FORMAT_VERSION = 1
+SNAPSHOT_AFTER = 16  # small files
+
+
+class Version(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+    ftops_index: int = FORMAT_VERSION
+    number: int
+    parent: int | None
+    writer: str
+    run: str
+    created: str
+    size: int
+    added: int
+    config: dict[str, Any]
+    files: list[tuple[str, int, int]]
+
+
+def split_pin(text: str) -> tuple[str, int | None]:
+    """`store@7` as the store and 7."""
+    pinned = re.fullmatch(r"(.+?)/*@([0-9]+)", text)
+    return (pinned[1], int(pinned[2])) if pinned else (text, None)
+
+
+class IndexStore:
+    def __init__(self, path: UPath) -> None:
+        self.path = path
+
+    def check_writable(self) -> None:
+        if self.path.protocol not in ATOMIC_CREATE_PROTOCOLS:
+            raise InputError(
+                f"{self.path} cannot hold an index store: ftops knows of no atomic create on "
+                f"{self.path.protocol}. Use a disk or S3."
+            )
+        if self.path.is_file() or set(children(self.path)) - {"versions", "names", ".DS_Store"}:
+            raise InputError(f"{self.path} holds other files. An index store needs its own folder.")
+
+    def numbers(self) -> list[int]:
+        if self.path.is_file():
+            return []
+        listed = children(self.path / "versions")
+        return [int(name[:8]) for name in listed if re.fullmatch(r"[0-9]{8}\.json", name)]
+
+    def newest(self) -> Version | None:
+        numbers = self.numbers()
+        return self.version(numbers[-1]) if numbers else None
+
+    def open(self, pin: int | None) -> Version:
+        """The pinned version, or else the newest."""
+        version = self.newest() if pin is None else self.version(pin)
+        if version is None:
+            raise InputError(f"There is no index store at {self.path}. Only an extend creates one.")
+        return version
+
+    def version(self, number: int) -> Version:
+        path = self._version_path(number)
+        try:
+            fields = json.loads(path.read_bytes())
+            check_format_version(fields["ftops_index"], FORMAT_VERSION, path)
+            return Version.model_validate(fields)
+        except (FileNotFoundError, NotADirectoryError):
+            raise InputError(f"The index store {self.path} has no version {number}.") from None
+        except (json.JSONDecodeError, UnicodeDecodeError, KeyError, ValidationError) as error:
+            raise InputError(f"{path} is damaged. Restore it from a backup.") from error
+
+    def names(self, version: Version | None) -> NameList:
+        entries = version.files if version else []
+        return NameList(tuple(NameFile(self.path / "names" / n, *rest) for n, *rest in entries))
+
+    def writer(self) -> NameWriter:
+        return NameWriter(self.path / "names", write_durably, uuid4().hex)
+
+    def publish(
+        self, parent: Version | None, added: NameList, run: str, config: dict[str, Any]
+    ) -> Version | None:
+        """Publish the version after `parent`, or return None if another writer just has.
+
+        `added` must have been written by one of this store's writers.
+        """
+        earlier = self.names(parent)
+        names = self._compacted(earlier + added)
+        version = Version(
+            number=parent.number + 1 if parent else 1,
+            parent=parent.number if parent else None,
+            writer=uuid4().hex,
+            run=run,
+            created=datetime.now(UTC).isoformat(timespec="seconds"),
+            size=len(names),
+            added=len(added),
+            config=config,
+            files=[file.entry() for file in names.files],
+        )
+        won = create_once(self._version_path(version.number), version.model_dump_json().encode())
+        unused = set(added.files + names.files) - set((names if won else earlier).files)
+        for file in unused:
+            file.path.unlink(missing_ok=True)
+        return version if won else None
+
+    def _compacted(self, names: NameList) -> NameList:
+        """Merge the small files at the end, so that opening a version does not slow with age."""
+        small = [at for at, file in enumerate(names.files) if file.count < name_files.CHUNK_NAMES]
+        if len(small) <= SNAPSHOT_AFTER:
+            return names
+        tail, writer = NameList(names.files[small[0] :]), self.writer()
+        merged = tuple(tail.write_chunk(number, writer) for number in tail.chunks())
+        return NameList(names.files[: small[0]] + merged)
+
+    def _version_path(self, number: int) -> UPath:
+        return self.path / "versions" / f"{number:08}.json"

@@ -1,0 +1,201 @@
+"""All-or-nothing outputs: a job writes to a staging area and publishes it in one step."""
+
+from __future__ import annotations
+
+import ctypes
+import fcntl
+import glob
+import json
+import os
+import re
+import shutil
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from uuid import uuid4
+
+from upath import UPath
+
+from ftops.artifacts.manifest import DEEPEST_DATASET, MANIFEST, read_manifest
+from ftops.artifacts.paths import Folder, children, create_once, is_local, remove, walk
+from ftops.errors import InputError
+
+COMMITS = "_commits"
+ATTEMPT = re.compile(r"run-(\d+)-[0-9a-f]{12}")
+DESKTOP_LITTER = (".DS_Store", "Thumbs.db")
+
+
+class Output(ABC):
+    files: Folder
+    """Where the job writes what it will publish."""
+    scratch: Folder
+    """Working files, visible to every worker and deleted with the attempt."""
+    final: UPath
+    """Where `files` is found once published."""
+
+    @abstractmethod
+    def publish(self) -> None: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+
+@contextmanager
+def staged(target: UPath) -> Iterator[Output]:
+    output = DiskOutput(target) if is_local(target) else ObjectOutput(target)
+    try:
+        yield output
+    finally:
+        output.close()
+
+
+def _refuse(target: UPath, stranger: str) -> InputError:
+    return InputError(
+        f"{target} holds {stranger}, which ftops did not write. "
+        "Choose another output folder, or empty this one."
+    )
+
+
+def _check_replaceable(target: UPath) -> None:
+    if target.is_file():
+        raise InputError(f"{target} is a file. The output must be a folder.")
+    manifest = read_manifest(target)
+    ours = {MANIFEST, *manifest.files} if manifest else ()
+    for name in walk(target) if manifest else children(target):
+        if name not in ours and os.path.basename(name) not in DESKTOP_LITTER:
+            raise _refuse(target, name)
+
+
+class DiskOutput(Output):
+    """Stages beside the target and swaps the two folders."""
+
+    def __init__(self, target: UPath) -> None:
+        self.final = target
+        try:
+            target.parent.mkdir(parents=True, exist_ok=True)
+        except (FileExistsError, NotADirectoryError, PermissionError) as error:
+            raise InputError(f"Cannot create {target}: {error.strerror}.") from error
+        if os.path.ismount(target.path):
+            raise InputError(f"{target} is a mount point. Write to a folder inside it.")
+        prefix = f".{target.name}.ftops-"
+        self._attempt = target.with_name(prefix + uuid4().hex[:12])
+        self._guard = target.with_name(prefix + "lock").path
+        with _exclusive(self._guard):
+            for other in glob.glob(glob.escape(target.with_name(prefix).path) + "?" * 12):
+                self._sweep(other)
+            _check_replaceable(target)
+            self._attempt.mkdir()
+            # The system drops this lock when the process dies, which marks the attempt abandoned.
+            self._alive = os.open((self._attempt / "lock").path, os.O_CREAT | os.O_RDWR)
+            fcntl.flock(self._alive, fcntl.LOCK_EX)
+        root = Folder(self._attempt, self._attempt / "scratch")
+        self.scratch, self.files = root.child("scratch"), root.child("files")
+
+    def _sweep(self, attempt: str) -> None:
+        with suppress(OSError), open(os.path.join(attempt, "lock"), "a") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            self._discard(attempt)
+
+    def _discard(self, attempt: str) -> None:
+        previous = os.path.join(attempt, "previous")
+        if os.path.isdir(previous) and not self.final.exists():
+            os.rename(previous, self.final.path)
+        shutil.rmtree(attempt, ignore_errors=True)
+
+    def publish(self) -> None:
+        new, target = self.files.path.path, self.final.path
+        with _exclusive(self._guard):
+            _check_replaceable(self.final)
+            if not self.final.exists():
+                os.rename(new, target)
+            elif not _exchange(new, target):
+                os.rename(target, (self._attempt / "previous").path)
+                os.rename(new, target)
+
+    def close(self) -> None:
+        self._discard(self._attempt.path)
+        os.close(self._alive)
+
+
+@contextmanager
+def _exclusive(path: str) -> Iterator[None]:
+    """Hold a lock file that exists only while it is held."""
+    while True:
+        with open(path, "a") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if os.fstat(lock.fileno()).st_nlink:  # Else the last holder deleted it as we waited.
+                try:
+                    yield
+                finally:
+                    os.unlink(path)
+                return
+
+
+def _exchange(first: str, second: str) -> bool:
+    """Swap two folders atomically, where the system can: Linux, on most file systems."""
+    current_folder, exchange = -100, 2  # AT_FDCWD, RENAME_EXCHANGE
+    rename = getattr(ctypes.CDLL(None), "renameat2", None)
+    return rename is not None and not rename(
+        current_folder, os.fsencode(first), current_folder, os.fsencode(second), exchange
+    )
+
+
+class ObjectOutput(Output):
+    """With no rename to rely on, each attempt has its own folder and a commit file names one.
+
+    An attempt can only commit the generation that followed the newest when it began. So once a
+    generation is committed, every other attempt up to it is dead and safe to delete.
+    """
+
+    def __init__(self, target: UPath) -> None:
+        self._target = target
+        for name in children(target):
+            if name != COMMITS and not ATTEMPT.fullmatch(name):
+                raise _refuse(target, name)
+        if (earlier := _committed(target)) and earlier.exists():
+            _check_replaceable(earlier)
+        self._generation = len(children(target / COMMITS)) + 1
+        self._commit = target / COMMITS / f"{self._generation:08}.json"
+        self._may_be_live = False
+        self.final = target / f"run-{self._generation}-{uuid4().hex[:12]}"
+        self.files = Folder(self.final, self.final)
+        self.scratch = Folder(
+            self.final.with_name(self.final.name[:-12] + uuid4().hex[:12]), target
+        )
+
+    def publish(self) -> None:
+        self._may_be_live = True  # An error here leaves it unknown whether the commit landed.
+        if not create_once(self._commit, json.dumps({"run": self.final.name}).encode()):
+            self._may_be_live = False
+            raise OSError(f"Another run published {self._target} first. Run again to replace it.")
+        with suppress(OSError):
+            for name in children(self._target):
+                attempt = ATTEMPT.fullmatch(name)
+                if attempt and int(attempt[1]) <= self._generation and name != self.final.name:
+                    remove(self._target / name)
+
+    def close(self) -> None:
+        with suppress(OSError):
+            remove(self.scratch.path)
+            if not self._may_be_live:
+                remove(self.final)
+
+
+def _committed(target: UPath) -> UPath | None:
+    commits = children(target / COMMITS)
+    if not commits:
+        return None
+    return target / str(json.loads((target / COMMITS / commits[-1]).read_bytes())["run"])
+
+
+def published(path: UPath) -> UPath:
+    """Where `out` or `out/data` is to be found: on object storage, in the committed attempt."""
+    if is_local(path) or any(ATTEMPT.fullmatch(name) for name in path.path.split("/")):
+        return path
+    for target in [path, *list(path.parents)[: DEEPEST_DATASET + 1]]:
+        with suppress(PermissionError):  # Credentials may end at the input's own prefix.
+            if attempt := _committed(target):
+                return attempt.joinpath(*path.parts[len(target.parts) :])
+    if any(ATTEMPT.fullmatch(name) for name in children(path)):
+        raise InputError(f"{path} is an ftops output that no run has finished.")
+    return path

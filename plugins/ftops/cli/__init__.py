@@ -1,0 +1,84 @@
+"""The `ftops` command."""
+
+from __future__ import annotations
+
+import logging
+import signal
+import sys
+from typing import Any
+
+import click
+
+from ftops.cli.index import index
+from ftops.cli.jobs import job_command
+from ftops.errors import InputError
+from ftops.jobs.catalogue import job_types
+from ftops.version import __version__
+
+
+class Commands(click.Group):
+    """Jobs first, and errors as one message with no traceback."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            click.echo(f"Error: {error}", err=True)
+            ctx.exit(2)
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            click.echo(f"Error: {error}", err=True)
+            ctx.exit(1)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="ftops")
+def main() -> None:
+    """Feature transforms for training data, on one machine or on Spark.
+
+    A job prints its result as JSON, and exits with 2 on bad input or options.
+
+    \b
+      ftops scaler train.csv out/train --config scaler.json
+      ftops apply test.csv out/test --model out/train/model
+    """
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("ftops").setLevel(logging.INFO)
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # and clean up
+
+
+for job_type in job_types().values():
+    main.add_command(job_command(job_type))
+main.add_command(index)
+
+
+@main.command()
+@click.argument("path")
+def inspect(path: str) -> None:
+    """Show the report on an output, a model or an index store."""
+    from rich.console import Console
+
+    from ftops.artifacts.paths import Storage
+    from ftops.jobs import inspection
+    from ftops.reports.terminal import print_report
+
+    print_report(inspection.inspect(path, Storage()), Console())
+
+
+@main.command()
+@click.option("--folder", default="ftops-demo", show_default=True, help="Where to put everything.")
+@click.option("--engine", type=click.Choice(["local", "spark"]), default="local", show_default=True)
+@click.option("--ui", is_flag=True, help="Start Airflow's UI on loopback instead, until Ctrl-C.")
+@click.option("--port", default=8080, show_default=True, help="The port of the UI.")
+def demo(folder: str, engine: str, ui: bool, port: int) -> None:
+    """Run the example DAGs through Airflow, on sample data."""
+    from ftops.demo.run import run_demo, serve_demo
+
+    if ui:
+        serve_demo(folder, engine, port)
+    elif not run_demo(folder, engine):
+        sys.exit(1)

@@ -1,0 +1,63 @@
+"""`ftops index`: looking into an index store."""
+
+from __future__ import annotations
+
+import sys
+
+import click
+
+from ftops.artifacts.index_store import IndexStore, Version, split_pin
+from ftops.artifacts.paths import Storage
+from ftops.formats.writers import write_lines
+from ftops.libs import pl
+from ftops.transforms.dummy.index_text import index_lines
+
+
+def _open(location: str) -> tuple[IndexStore, Version]:
+    path, pin = split_pin(location)
+    store = IndexStore(Storage().path(path))
+    return store, store.open(pin)
+
+
+@click.group()
+def index() -> None:
+    """Look into an index store. STORE@7 means version 7."""
+
+
+@index.command()
+@click.argument("store")
+def log(store: str) -> None:
+    """List the versions, newest first."""
+    opened, newest = _open(store)
+    click.echo(f"{'version':>7}  {'features':>11}  {'added':>11}  {'created':25}  run")
+    for one in map(opened.version, range(newest.number, 0, -1)):
+        click.echo(f"{one.number:>7}  {one.size:>11}  {one.added:>11}  {one.created}  {one.run}")
+
+
+@index.command()
+@click.argument("store")
+@click.argument("features", nargs=-1, required=True)
+def lookup(store: str, features: tuple[str, ...]) -> None:
+    """Print name:index for each feature name or index. Exits with 1 if one is not there."""
+    opened, version = _open(store)
+    names, found = opened.names(version), {}
+    for chunk in names.chunks():
+        wanted = pl.col("name").is_in(features) | pl.col("index").cast(pl.String).is_in(features)
+        for name, number in index_lines(names, chunk).filter(wanted).iter_rows():
+            found[name] = found[str(number)] = f"{name}:{number}"
+    for feature in features:
+        click.echo(found.get(feature, f"{feature} is not in the index"), err=feature not in found)
+    if not all(feature in found for feature in features):
+        sys.exit(1)
+
+
+@index.command()
+@click.argument("store")
+@click.argument("file", type=click.Path(dir_okay=False, allow_dash=True), default="-")
+def export(store: str, file: str) -> None:
+    """Write the index as `featureIndexs` lines, to FILE or to standard output."""
+    opened, version = _open(store)
+    names = opened.names(version)
+    with click.open_file(file, "wb", atomic=file != "-") as out:
+        for chunk in names.chunks():
+            write_lines(index_lines(names, chunk), out, ":")

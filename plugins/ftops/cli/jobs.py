@@ -1,0 +1,86 @@
+"""A command for each job, with flags that follow from its options."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, get_args
+
+import click
+from pydantic.fields import FieldInfo
+
+from ftops.engines.progress import Listener
+from ftops.errors import InputError
+from ftops.options import Job, RunOptions, choices
+
+METAVARS = {int: "N", float: "X"}
+
+
+def _flag(name: str, field: FieldInfo) -> click.Option:
+    flag, text = f"--{name.replace('_', '-')}", field.description or ""
+    types = {field.annotation, *get_args(field.annotation)}
+    if not field.is_required() and field.default not in (None, {}):
+        text += f"  [default: {str(field.default).lower()}]"
+    if name == "spark_conf":
+        return click.Option([flag], multiple=True, metavar="KEY=VALUE", help=f"{text} Repeatable.")
+    if bool in types:
+        return click.Option([f"{flag}/--no-{flag[2:]}"], default=None, help=text)
+    metavar = next((short for kind, short in METAVARS.items() if kind in types), "TEXT")
+    if words := choices(field.annotation):
+        metavar = f"[{'|'.join(words)}]"
+    required = field.is_required() and name != "model"
+    return click.Option([flag], metavar=metavar, help=text, required=required)
+
+
+class JobCommand(click.Command):
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, shared in ("Options", False), ("Options of every job", True):
+            own = (p for p in self.get_params(ctx) if (p.name in RunOptions.model_fields) == shared)
+            with formatter.section(title):
+                formatter.write_dl([record for p in own if (record := p.get_help_record(ctx))])
+
+
+def job_command(job_type: type[Job]) -> click.Command:
+    def run(paths: tuple[str, ...], spark_conf: tuple[str, ...], **flags: Any) -> None:
+        from ftops.jobs.execute import execute
+        from ftops.jobs.request import Request
+
+        given = {name: value for name, value in flags.items() if value is not None}
+        if len(paths) == 3 and "model" in job_type.model_fields and "model" not in given:
+            given["model"], paths = paths[0], paths[1:]
+        if len(paths) != 2:
+            raise click.UsageError("Give an INPUT and an OUTPUT. Put quotes around a glob.")
+        if not all("=" in setting for setting in spark_conf):
+            raise InputError("--spark-conf takes KEY=VALUE.")
+        job = job_type(**{name: given.pop(name) for name in job_type.model_fields if name in given})
+        options = RunOptions(spark_conf=dict(s.split("=", 1) for s in spark_conf), **given)
+        with _progress_bar() as listener:
+            result = execute(Request(job, *paths, options), listener)
+        click.echo(json.dumps(result, indent=2, ensure_ascii=False))
+
+    fields = {**job_type.model_fields, **RunOptions.model_fields}
+    model = "[MODEL] " * ("model" in fields)
+    paths = click.Argument(["paths"], nargs=-1, metavar=f"{model}INPUT OUTPUT")
+    return JobCommand(
+        job_type.command(),
+        callback=run,
+        params=[paths, *(_flag(name, field) for name, field in fields.items())],
+        help=f"{job_type.__doc__}\n\nINPUT is a file, a folder or a glob. OUTPUT is a folder.",
+    )
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Listener | None]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("starting", total=None)
+        yield lambda stage, done, total: bar.update(
+            task, description=stage, completed=done, total=total
+        )

@@ -1,0 +1,1 @@
+"""Engines run functions over parts. They know nothing of any transform or file format."""

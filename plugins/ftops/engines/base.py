@@ -1,0 +1,94 @@
+"""What every engine offers: map over parts, count keys, and look keys up."""
+
+from __future__ import annotations
+
+import operator
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Generic, Protocol, TypeVar
+
+from ftops.artifacts.names import NameList, NameWriter
+from ftops.engines.progress import Progress
+from ftops.libs import Array, pl
+
+T = TypeVar("T")
+U = TypeVar("U")
+R = TypeVar("R")
+
+
+class Keyed(Protocol):
+    @property
+    def keys(self) -> pl.DataFrame:
+        """A part's keys, as `name`, and in how many of its rows each is, as `count`."""
+
+
+K = TypeVar("K", bound=Keyed)
+
+
+@dataclass(frozen=True)
+class Admission:
+    """Which new keys get an index."""
+
+    least_count: int = 1
+    room: int | None = None
+    """At most this many: the most frequent, with ties going by name."""
+
+
+class KeyCounts(ABC):
+    @abstractmethod
+    def new_names(self, known: NameList, admission: Admission, writer: NameWriter) -> NameList:
+        """Write the admitted keys that are not known, in byte order."""
+
+
+class Parts(ABC, Generic[T]):
+    """A lazy sequence with one value for each part of the input."""
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def map(self, function: Callable[[T], U]) -> Parts[U]: ...
+
+    @abstractmethod
+    def cache(self) -> Parts[T]:
+        """A hint that these values will be read again, and those that they came from will not."""
+
+    @abstractmethod
+    def reduce(
+        self, stage: str, function: Callable[[T], R], merge: Callable[[R, R], R] = operator.add
+    ) -> R:
+        """Run one pass, and merge its results in an order that depends only on their number."""
+
+    @abstractmethod
+    def count_keys(self: Parts[K]) -> KeyCounts: ...
+
+    @abstractmethod
+    def look_up(self: Parts[K], names: NameList) -> Parts[tuple[K, Array]]:
+        """Pair each part with the index of each of its keys, or -1."""
+
+    def collect(self, stage: str, function: Callable[[T], R]) -> list[R]:
+        return self.reduce(stage, lambda value: [function(value)])
+
+
+class Engine(ABC):
+    gather_limit: int
+    """How many numbers a statistic may bring to the driver at once."""
+
+    def __init__(self, progress: Progress) -> None:
+        self.progress = progress
+
+    @abstractmethod
+    def parts(self, items: Sequence[T]) -> Parts[T]: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def versions(self) -> dict[str, str]:
+        return {}
+
+    def each(self, stage: str, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+        """Run a function on each item, in parallel if there are several."""
+        if len(items) <= 1:
+            return [function(item) for item in items]
+        return self.parts(items).collect(stage, function)

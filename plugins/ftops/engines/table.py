@@ -1,0 +1,49 @@
+"""The input as a transform sees it: parts to ask statistics of, on whichever engine."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Generic, TypeVar
+
+from ftops.artifacts.paths import Folder, Storage
+from ftops.engines.base import Engine, Parts
+from ftops.formats.schema import Schema
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a job's steps share. It stays on the driver: no function of a part may hold it."""
+
+    engine: Engine
+    storage: Storage
+    scratch: Folder
+    seed: int
+    run: str
+
+
+@dataclass(frozen=True)
+class Table(Generic[T]):
+    parts: Parts[T]
+    schema: Schema
+    context: Context
+    draws: int = 0
+    """How many random draws have shaped these rows."""
+
+    def map(self, function: Callable[[T], U]) -> Table[U]:
+        return self.of(self.parts.map(function))
+
+    def of(self, parts: Parts[U]) -> Table[U]:
+        return Table(parts, self.schema, self.context, self.draws)
+
+    def cache(self) -> Table[T]:
+        return self.of(self.parts.cache())
+
+    def with_schema(self, schema: Schema) -> Table[T]:
+        return replace(self, schema=schema)
+
+    def drawn(self) -> Table[T]:
+        return replace(self, draws=self.draws + 1)

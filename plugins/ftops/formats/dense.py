@@ -1,0 +1,251 @@
+"""Reading delimited text: with Polars where it is provably right, else record by record."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+
+from ftops import limits
+from ftops.artifacts.paths import File, read_range
+from ftops.errors import InputError, Misjudged, quoted
+from ftops.formats.batch import DenseBatch, Fault, Place, Reader, Trail
+from ftops.formats.dialect import LONGEST_TITLE, Dialect, texts
+from ftops.formats.parts import BYTE_ORDER_MARK, Part, Segment, first_line, read_lines, too_long
+from ftops.formats.records import Record, split_records
+from ftops.formats.schema import Column, Schema
+from ftops.libs import Array, np, pl
+
+NOT_UTF8 = "the row is not valid text in the stated encoding (UTF-8 unless `encoding` is given)"
+QUOTE, NEWLINE, RETURN = b'"\n\r'
+
+
+class CutInsideQuotes(Misjudged):
+    """A part ends inside a quoted cell, so its file must be cut again, record by record."""
+
+
+class LastColumnIsReal(Misjudged):
+    """What looked like a trailing separator is a column that starts out empty."""
+
+
+@dataclass(frozen=True)
+class DenseReader(Reader):
+    dialect: Dialect
+    schema: Schema
+    names: tuple[str, ...]
+    numeric: frozenset[Column] = frozenset()
+    """Columns that will only be used as numbers, and so can be parsed as such at once."""
+    exactly_cut: bool = False
+
+    @property
+    def decimal(self) -> str:
+        return self.dialect.decimal
+
+    def read(self, trail: Trail) -> DenseBatch:
+        bodies = [self._body(segment)[0] for segment in trail.part.segments]
+        data = bodies[0] if len(bodies) == 1 else b"".join(bodies)
+        frame = self._parse_regular(data)
+        if frame is None:
+            return self._parse_carefully(trail)
+        return DenseBatch(frame, np.arange(frame.height), trail, bare=QUOTE not in data)
+
+    def places(self, part: Part) -> Iterator[Place]:
+        for segment in part.segments:
+            data, skipped = self._body(segment)
+            top = first_line(segment) + skipped
+            for record in self._records(data):
+                if self._is_data(record):
+                    text = data[record.start : record.end].decode(errors="backslashreplace")
+                    yield Place(segment.shown, "line", top + record.line, text.rstrip("\r\n"))
+
+    def _records(self, data: bytes) -> Iterator[Record]:
+        width = self.dialect.width + self.dialect.trailing_sep
+        return split_records(data, self.dialect.sep.encode(), width)
+
+    def _is_header(self, record: Record) -> bool:
+        header = self.dialect.header
+        if header is None or len(record.cells) < len(header):
+            return False
+        if _folded((record.cells[0] or b"").decode(errors="replace")) != _folded(header[0]):
+            return False
+        cells = [_folded(cell) for cell in texts(record)]
+        return cells[: len(header)] == list(map(_folded, header)) and not any(cells[len(header) :])
+
+    def _is_blank(self, record: Record) -> bool:
+        return record.blank and not (self.dialect.keeps_empty_rows and len(record.cells) > 1)
+
+    def _is_data(self, record: Record) -> bool:
+        return not self._is_blank(record) and not self._is_header(record)
+
+    def _body(self, segment: Segment) -> tuple[bytes, int]:
+        """A segment's text below any title and header, and how many lines those took."""
+        data = read_lines(segment)
+        if segment.start or self.dialect.header is None:
+            return data, 0
+        filled = (record for record in self._records(data) if not record.blank)
+        top = list(islice(filled, LONGEST_TITLE + 1))
+        for record in top:
+            if self._is_header(record):
+                return data[record.end :], data.count(b"\n", 0, record.end)
+        if not top:
+            return b"", 0
+        raise InputError(
+            f"{segment.shown} starts with {quoted(', '.join(texts(top[0])))}, but the input's "
+            f"header is {quoted(', '.join(self.dialect.header))}. "
+            "All files of one input must have the same columns."
+        )
+
+    def _parse_regular(self, data: bytes) -> pl.DataFrame | None:
+        """Parse text in which every row has the right shape; None for any other text.
+
+        Polars refuses long rows but pads short ones, so the count of separators rules those out.
+        """
+        dialect = self.dialect
+        width = dialect.width + dialect.trailing_sep
+        if dialect.sep == " " and QUOTE not in data:
+            data = _single_spaced(data)
+        raw = np.frombuffer(data, np.uint8)
+        shape = _shape(raw, ord(dialect.sep), quoted=QUOTE in data) if data else None
+        if shape is None or shape[1] != shape[0] * (width - 1):
+            return None
+        for numeric in dict.fromkeys([self.numeric if dialect.decimal == "." else (), ()]):
+            types = {name: pl.Float64 if name in numeric else pl.String for name in self.names}
+            if dialect.trailing_sep:
+                types["\n"] = pl.String
+            # Polars would take some first bytes, such as "x^", for a compressed file.
+            disguised = data.startswith((b"x", b"(", b"\x1f", BYTE_ORDER_MARK))
+            try:
+                frame = pl.read_csv(
+                    b"\n" + data if disguised else data,
+                    skip_lines=int(disguised),
+                    has_header=False,
+                    separator=dialect.sep,
+                    quote_char='"' if QUOTE in data else None,
+                    schema=types,
+                )
+            except pl.exceptions.PolarsError:
+                continue
+            if frame.height != shape[0] or self._has_special_rows(frame):
+                return None
+            return frame.drop("\n") if dialect.trailing_sep else frame
+        return None
+
+    def _has_special_rows(self, frame: pl.DataFrame) -> bool:
+        """Whether a row is blank, repeats the header or goes on after a trailing separator."""
+        if self.dialect.trailing_sep and frame["\n"].null_count() < frame.height:
+            return True
+        first = frame.to_series()
+        if first.dtype != pl.String:
+            may_be_blank = first.null_count() > 0
+        else:
+            trimmed = first.str.strip_chars(" \t\ufeff").fill_null("")
+            may_be_blank = bool((trimmed == "").any())
+            if self.dialect.header and (trimmed == self.dialect.header[0].strip()).any():
+                return frame.dtypes.count(pl.String) == frame.width or may_be_blank
+        if not may_be_blank:
+            return False
+        empty = pl.all().cast(pl.String).str.strip_chars().fill_null("") == ""
+        suspects = frame.filter(first.cast(pl.String).str.strip_chars().fill_null("") == "")
+        return bool(suspects.select(pl.all_horizontal(empty).any()).item())
+
+    def _parse_carefully(self, trail: Trail) -> DenseBatch:
+        width = self.dialect.width
+        rows, kept, faults = [], [], []
+        blank, bare = 0, True
+        for segment in trail.part.segments:
+            data, _ = self._body(segment)
+            for record in self._records(data):
+                if not self._is_data(record):
+                    blank += self._is_blank(record)
+                    continue
+                if record.open_quote and segment.end < segment.file.size and not self.exactly_cut:
+                    raise CutInsideQuotes
+                number = len(kept) + len(faults)
+                if reason := self._fault(record, data[record.start : record.end]):
+                    faults.append(Fault(number, None, reason))
+                    if not trail.set_aside:
+                        trail.with_faults(faults)
+                    continue
+                rows.append(record.cells[:width])
+                kept.append(number)
+                bare &= not record.quoted
+        columns = zip(*rows, strict=True) if rows else [()] * width
+        frame = pl.DataFrame(
+            pl.Series(name, cells, pl.Binary).cast(pl.String)
+            for name, cells in zip(self.names, columns, strict=True)
+        )
+        trail = replace(trail.with_faults(faults), blank=blank)
+        return DenseBatch(frame, np.array(kept, np.int64), trail, bare)
+
+    def _fault(self, record: Record, text: bytes) -> str | None:
+        if not is_utf8(text):
+            return NOT_UTF8
+        width, found = self.dialect.width, len(record.cells)
+        if found == width + 1 and self.dialect.trailing_sep:
+            if not (record.cells[-1] or b"").strip():
+                return None
+            if self.dialect.header is None:
+                raise LastColumnIsReal
+        if found == width:
+            return None
+        return f"the row has {found} cell{'s' * (found != 1)} where the others have {width}"
+
+
+def is_utf8(text: bytes) -> bool:
+    return text.isascii() or text.decode(errors="ignore").encode() == text
+
+
+def _folded(name: str) -> str:
+    return name.strip().lstrip("\ufeff").casefold()
+
+
+def _single_spaced(data: bytes) -> bytes:
+    """Space-separated text without runs of spaces, or spaces at the ends of lines."""
+    raw = np.frombuffer(data, np.uint8)
+    space = raw == ord(" ")
+    gap = space | (raw == NEWLINE) | (raw == RETURN)
+    if not (space[:-1] & gap[1:]).any() and not (space[1:] & gap[:-1]).any() and data[:1] != b" ":
+        return data
+    raw = raw[~(space & np.append(gap[1:], True))]
+    return raw[~((raw == ord(" ")) & np.append(True, raw[:-1] == NEWLINE))].tobytes()
+
+
+def _shape(raw: Array, sep: int, quoted: bool) -> tuple[int, int] | None:
+    """The rows and separators outside quoted cells, or None if any quoting is irregular."""
+    if not quoted:
+        return _count(raw, NEWLINE), _count(raw, sep)
+    is_quote = raw == QUOTE
+    quotes = np.flatnonzero(is_quote)
+    if len(quotes) % 2:
+        return None
+    before, after = raw[quotes[::2] - 1], raw[quotes[1::2] + 1]  # raw[-1] is a newline.
+    edges = [sep, NEWLINE, QUOTE]
+    if not (np.isin(before, edges).all() and np.isin(after, [*edges, RETURN]).all()):
+        return None
+    outside = raw[~np.logical_xor.accumulate(is_quote)]
+    rows = _count(outside, NEWLINE)
+    if sep in b"\t\x01 " and rows != _count(raw, NEWLINE):
+        return None  # Perhaps two stray quotes, rows apart.
+    return rows, _count(outside, sep)
+
+
+def _count(raw: Array, byte: int) -> int:
+    step = 1 << 18  # The comparison's result stays in the processor's cache.
+    return sum(
+        int(np.count_nonzero(raw[at : at + step] == byte)) for at in range(0, len(raw), step)
+    )
+
+
+def exact_cuts(file: File, shown: str, dialect: Dialect, part_bytes: int) -> list[int]:
+    """Cuts that fall between records, for a file whose quoted cells hold newlines."""
+    cuts = [0]
+    while file.size - cuts[-1] > part_bytes:
+        end = min(cuts[-1] + part_bytes + limits.RECORD_BYTES, file.size)
+        data = read_range(file.path, cuts[-1], end)
+        data = data + b"\n" if end == file.size else data[: data.rfind(b"\n") + 1]
+        records = split_records(data, dialect.sep.encode(), dialect.width + dialect.trailing_sep)
+        cut = next((record.end for record in records if record.end >= part_bytes), None)
+        if cut is None:
+            raise too_long(shown)
+        cuts.append(min(cuts[-1] + cut, file.size))
+    return cuts if cuts[-1] == file.size else [*cuts, file.size]

@@ -1,0 +1,54 @@
+"""Text that cannot be cut as it is (gzip, another encoding) becomes plain UTF-8 first."""
+
+from __future__ import annotations
+
+import codecs
+import gzip
+import io
+import zlib
+from typing import IO, cast
+
+from ftops.artifacts.paths import File, Folder, is_local, read_range, stat
+from ftops.errors import InputError
+
+GZIP_MAGIC = b"\x1f\x8b"
+OTHER_PACKINGS = {
+    b"PK\x03\x04": "a zip archive or an Excel workbook",
+    b"\x28\xb5\x2f\xfd": "zstd-compressed",
+    b"\xfd7zXZ": "xz-compressed",
+    b"BZh91AY": "bzip2-compressed",
+}
+
+# Bytes that do not decode become 0xFF, which is never UTF-8: the reader then names their line.
+codecs.register_error("ftops-mark", lambda error: ("\udcff", cast(UnicodeDecodeError, error).end))
+
+
+def needs_unpacking(file: File, head: bytes, encoding: str) -> bool:
+    for magic, what in OTHER_PACKINGS.items():
+        if head.startswith(magic):
+            raise InputError(f"{file.path} is {what}. ftops reads text, gzip and Parquet.")
+    other_encoding = encoding not in ("utf-8", "utf-8-sig", "ascii")
+    return head.startswith(GZIP_MAGIC) or other_encoding or _ends_lines_with_cr(head)
+
+
+def _ends_lines_with_cr(head: bytes) -> bool:
+    return head.count(b"\r") > 2 * head.count(b"\n") + 1
+
+
+def unpack(file: File, encoding: str, scratch: Folder, name: str) -> File:
+    head = read_range(file.path, 0, min(file.size, 1 << 16))
+    # On object storage the file is streamed, as it may be larger than memory.
+    copy = scratch.create(name) if is_local(scratch.path) else (scratch.path / name).open("wb")
+    with file.path.open("rb") as packed, copy as plain:
+        zipped = head.startswith(GZIP_MAGIC)
+        source = cast(IO[bytes], gzip.GzipFile(fileobj=packed)) if zipped else packed
+        newline = None if not zipped and _ends_lines_with_cr(head) else ""
+        text = io.TextIOWrapper(source, encoding, errors="ftops-mark", newline=newline)
+        try:
+            while chunk := text.read(1 << 22):
+                plain.write(chunk.encode(errors="surrogateescape"))
+        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+            raise InputError(f"{file.path} is a truncated or damaged gzip file: {error}.") from None
+        except UnicodeError as error:
+            raise InputError(f"{file.path} is not {encoding} text: {error}.") from None
+    return stat(scratch.path / name)

@@ -1,0 +1,1 @@
+"""A job in, a result out: open the input, fit, apply, commit."""

@@ -1,0 +1,28 @@
+"""The report on any output, model or index store."""
+
+from __future__ import annotations
+
+from ftops.artifacts.index_store import IndexStore, split_pin
+from ftops.artifacts.manifest import owner, read_manifest
+from ftops.artifacts.output import published
+from ftops.artifacts.paths import Storage
+from ftops.errors import InputError
+from ftops.findings import Report
+from ftops.jobs.chain import Chain, model_folder
+from ftops.jobs.execute import REPORT_DATA
+from ftops.reports.overview import model_report, store_report
+
+
+def inspect(location: str, storage: Storage) -> Report:
+    unpinned, pin = split_pin(location)
+    store = IndexStore(storage.path(unpinned))
+    if store.numbers():
+        return store_report(store, store.open(pin))
+    path = published(storage.path(location))
+    folder = path.parent if path.is_file() else path
+    for output in (folder, folder.parent, folder.parent.parent):
+        if read_manifest(output) and (output == folder or owner(folder)):
+            return Report.model_validate_json((output / REPORT_DATA).read_bytes())
+    if not (model_folder(path) / "model.json").exists():
+        raise InputError(f"{location} is not an ftops output, model or index store.")
+    return model_report(str(path), Chain.read(path).steps)

@@ -1,0 +1,11 @@
+"""Sizes past which a job is refused. Each is far above real use."""
+
+RECORD_BYTES = 16 << 20
+DENSE_COLUMNS = 50_000
+LISTED_COLUMNS = 1_000_000
+FILLED_COLUMNS = 2_000
+BINS = 100_000
+BUCKETS = 1 << 24
+FEATURES_PER_ROW = 100_000
+CLASSES = 10_000
+FOLDS = 1_000

@@ -1,0 +1,198 @@
+"""Options are declared once, as pydantic models; flags, schemas and checks follow from them."""
+
+import codecs
+import json
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Annotated, Any, ClassVar, Literal, Self, get_args, get_origin
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
+
+from ftops.errors import InputError, quoted, suggest
+
+SEPARATOR_NAMES = {
+    "comma": ",",
+    "tab": "\t",
+    "\\t": "\t",
+    "space": " ",
+    "semicolon": ";",
+    "pipe": "|",
+    "hive": "\x01",
+    "\\x01": "\x01",
+    "\\001": "\x01",
+}
+
+
+def choices(annotation: Any) -> tuple[str, ...]:
+    """The words that a Literal field, optional or not, accepts."""
+    if get_origin(annotation) is Literal:
+        return get_args(annotation)
+    return tuple(word for part in get_args(annotation) for word in choices(part))
+
+
+def _split_columns(value: Any) -> Any:
+    if isinstance(value, str | int):
+        value = str(value).split(",")
+    if isinstance(value, list | tuple | range):
+        return [str(item).strip() for item in value if str(item).strip()]
+    return value
+
+
+def _separator(value: str) -> str:
+    value = SEPARATOR_NAMES.get(value.lower(), value)
+    if len(value.encode()) != 1 or value in '"\r\n.+-' or value.isalnum():
+        raise ValueError("use comma, tab, space, semicolon, hive or one punctuation character")
+    return value
+
+
+def _encoding(value: str) -> str:
+    try:
+        "".encode(value)
+    except LookupError as error:
+        raise ValueError(f"{quoted(value)} is not a text encoding") from error
+    return codecs.lookup(value).name
+
+
+ColumnList = Annotated[
+    tuple[str, ...],
+    Field(min_length=1),
+    BeforeValidator(_split_columns, json_schema_input_type=str | int | list[str | int]),
+]
+Separator = Annotated[str, AfterValidator(_separator)]
+Encoding = Annotated[str, AfterValidator(_encoding)]
+FormatName = Literal["dense", "libsvm", "parquet", "dummy"]
+
+
+class Config(BaseModel):
+    """A JSON object whose keys are checked and whose numbers may be strings."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        defer_build=True,
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+        serialize_by_alias=True,
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _tidy(cls, given: Any) -> Any:
+        if not isinstance(given, Mapping):
+            return given
+        fields = {field.alias or name: field for name, field in cls.model_fields.items()}
+        tidied = {}
+        for key, value in given.items():
+            if key == "$schema":
+                continue
+            if key not in fields:
+                raise ValueError(f"unknown key {quoted(key)}. {suggest(str(key), fields)}")
+            if isinstance(value, os.PathLike):
+                value = str(value)
+            if isinstance(value, str):
+                words = {word.lower(): word for word in choices(fields[key].annotation)}
+                value = words.get(value.strip().lower(), value)
+                if key in ("config", "spark_conf") and value.lstrip().startswith("{"):
+                    value = json.loads(value)
+            tidied[key] = value
+        return tidied
+
+
+@contextmanager
+def explained(subject: str) -> Iterator[None]:
+    """Turn pydantic's list of errors into one message about the first."""
+    try:
+        yield
+    except ValidationError as error:
+        first = error.errors()[0]
+        # Pydantic puts the union member's type, such as function-before[…], in the location.
+        keys = [str(key) for key in first["loc"] if "[" not in str(key) and str(key)[:1].islower()]
+        place = f"{subject}, {'.'.join(keys)}" if keys else subject
+        problem = first["msg"].removeprefix("Value error, ")
+        if first["type"] == "missing":
+            problem = "this is required"
+        elif first["type"] != "value_error":
+            problem += f", not {quoted(first['input'])}"
+        raise InputError(f"{place}: {problem}") from None
+
+
+class Options(Config):
+    """Keyword arguments from a user. A wrong one raises InputError."""
+
+    def __init__(self, **given: Any) -> None:
+        with explained(type(self).__name__.removesuffix("Options") or "Options"):
+            super().__init__(**given)
+
+
+class Job(Options):
+    """Something that `ftops.run` can run."""
+
+    path_options: ClassVar[tuple[str, ...]] = ()
+    """The options, besides `config`, that name something to read."""
+
+    @classmethod
+    def command(cls) -> str:
+        return cls.__name__.lower()
+
+    def column_items(self) -> Iterable[str | None]:
+        """Each way in which the options refer to a column."""
+        return ()
+
+    def header_names(self) -> list[str]:
+        """Names that would mark the first row as a header."""
+        return [item for item in self.column_items() if item and not item[0].isdigit()]
+
+    def paths(self, read_json: Callable[[str], Any]) -> dict[str, str]:
+        """Everything besides the input that this job reads, by option."""
+        named = {name: getattr(self, name, None) for name in ("config", *self.path_options)}
+        return {name: path for name, path in named.items() if isinstance(path, str)}
+
+    def loaded(self, read_json: Callable[[str], Any]) -> Self:
+        """This job with its config file read and checked."""
+        path = getattr(self, "config", None)
+        if not isinstance(path, str):
+            return self
+        config_type = get_args(type(self).model_fields["config"].annotation)[0]
+        with explained(path):
+            return self.model_copy(update={"config": config_type.model_validate(read_json(path))})
+
+
+class RunOptions(Options):
+    """What every job takes."""
+
+    engine: Literal["local", "spark"] = Field("local", description="Where the job runs.")
+    parallelism: int | None = Field(
+        None, ge=1, le=100_000, description="Threads, or Spark partitions. Default: all cores."
+    )
+    sample_rate: float = Field(1.0, gt=0, le=1, description="The share of input rows to use.")
+    seed: int = Field(0, description="Seeds every random draw.")
+    format: FormatName | None = Field(None, description="The input's format. Default: detected.")
+    sep: Separator | None = Field(
+        None, description="comma, tab, space, semicolon, hive or a character. Default: detected."
+    )
+    header: bool | None = Field(
+        None, description="Whether the first row names the columns. Default: detected."
+    )
+    decimal: Literal[".", ","] | None = Field(
+        None, description="The decimal mark of text input. Default: detected."
+    )
+    encoding: Encoding = Field("utf-8", description="The encoding of text input.")
+    output_format: FormatName | None = Field(None, description="Default: the input's format.")
+    output_sep: Separator | None = Field(None, description="Default: the input's separator.")
+    on_bad_rows: Literal["error", "set-aside"] = Field(
+        "error", description="Stop at a bad row, or write it to a `rejected` folder."
+    )
+    allow_leakage: bool = Field(False, description="Turn the train and test guard off.")
+    spark_master: str | None = Field(
+        None, description="A Spark master or an sc:// Connect URL. Default: local[*]."
+    )
+    spark_conf: dict[str, str | bool] = Field({}, description="Spark settings.")

@@ -1,0 +1,1 @@
+"""Choosing rows: samples, splits and resampling."""

@@ -1,0 +1,101 @@
+"""Dealing whole groups of rows to folds."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ftops.engines.keys import KeyIndex
+from ftops.engines.table import Table
+from ftops.errors import InputError
+from ftops.formats.batch import Batch
+from ftops.libs import Array, np, pl
+from ftops.sampling.strata import Classifier
+
+POOL = 300  # groups among which the best subset is searched for
+FINEST_SUM = 1 << 21
+
+
+@dataclass(frozen=True)
+class Groups:
+    group_of: Classifier
+    index: KeyIndex
+    sizes: Array
+    classes: Array
+    """A number for each group's commonest class."""
+
+    @classmethod
+    def count(cls, table: Table[Batch], group_of: Classifier, class_of: Classifier) -> Groups:
+        def summed(*frames: pl.DataFrame) -> pl.DataFrame:
+            return pl.concat(frames).group_by("group", "class").agg(pl.col("rows").sum())
+
+        def tally(batch: Batch) -> pl.DataFrame:
+            ones = np.ones(len(batch), np.int64)
+            return summed(
+                pl.DataFrame({"group": group_of(batch), "class": class_of(batch), "rows": ones})
+            )
+
+        counts = table.parts.reduce("groups", tally, summed)
+        groups = (
+            counts.sort("group", "rows", "class", descending=[False, True, False])
+            .group_by("group", maintain_order=True)
+            .agg(pl.col("class").first(), pl.col("rows").sum())
+        )
+        classes = groups["class"].rank("dense").to_numpy() - 1
+        return cls(group_of, KeyIndex(groups["group"]), groups["rows"].to_numpy(), classes)
+
+    def find(self, batch: Batch) -> Array:
+        return self.index.find(self.group_of(batch))
+
+    def deal(self, wanted: Array, key: int) -> Array:
+        """A fold for each group, so that fold i gets as near `wanted[i]` rows as it can."""
+        if len(self.sizes) < len(wanted):
+            raise InputError(f"{len(self.sizes)} groups cannot fill {len(wanted)} parts.")
+        order = np.random.default_rng(key).permutation(len(self.sizes))
+        folds, filled = np.zeros(len(order), np.int64), np.zeros(len(wanted))
+        # The largest class goes last, and makes up for what the others missed.
+        for label in np.argsort(np.bincount(self.classes, self.sizes), kind="stable"):
+            members = order[self.classes[order] == label]
+            sizes = self.sizes[members]
+            due = wanted * (filled.sum() + sizes.sum()) / wanted.sum() - filled
+            folds[members] = _deal(sizes, due)
+            filled += np.bincount(folds[members], sizes, len(wanted))
+        for empty in np.flatnonzero(filled == 0):
+            spare = np.flatnonzero(np.bincount(folds)[folds] > 1)
+            folds[spare[self.sizes[spare].argmin()]] = empty
+        return folds
+
+
+def _deal(sizes: Array, due: Array) -> Array:
+    folds, left = np.zeros(len(sizes), np.int64), np.arange(len(sizes))
+    open_folds = list(np.argsort(-due, kind="stable"))
+    due = np.maximum(due, 1e-9)
+    while len(open_folds) > 1 and len(left):
+        targets = due[open_folds] * sizes[left].sum() / due[open_folds].sum()
+        if sizes[left].max() >= targets[0]:  # One group fills the roomiest fold on its own.
+            fold, chosen = open_folds.pop(0), sizes[left].argmax(keepdims=True)
+        else:
+            fold, chosen = open_folds.pop(), _nearest_subset(sizes[left], targets[-1])
+        folds[left[chosen]], left = fold, np.delete(left, chosen)
+    folds[left] = open_folds[0]
+    return folds
+
+
+def _nearest_subset(sizes: Array, target: float) -> Array:
+    """Positions whose sizes sum nearest to the target: the first few, then the best of a pool."""
+    sure = max(int(np.searchsorted(sizes.cumsum(), target)) - POOL // 2, 0)
+    smallest = sure + POOL + np.argsort(sizes[sure + POOL :], kind="stable")[: POOL // 4]
+    pool = np.concatenate([np.arange(sure, min(sure + POOL, len(sizes))), smallest])
+    step = -(-int(sizes[pool].sum()) // FINEST_SUM)
+    weights, goal = (sizes[pool] // step).tolist(), (target - sizes[:sure].sum()) / step
+
+    reachable = [1]  # Bit s of reachable[i] is set if some of the first i weights sum to s.
+    for weight in weights:
+        reachable.append(reachable[-1] | reachable[-1] << weight)
+    bits = np.frombuffer(reachable[-1].to_bytes(sum(weights) // 8 + 1, "little"), np.uint8)
+    sums = np.flatnonzero(np.unpackbits(bits, bitorder="little"))
+    total, chosen = int(sums[abs(sums - goal).argmin()]), list(range(sure))
+    for at in reversed(range(len(pool))):
+        if not reachable[at] >> total & 1:
+            chosen.append(pool[at])
+            total -= weights[at]
+    return np.array(chosen, np.int64)

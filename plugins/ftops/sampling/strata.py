@@ -1,0 +1,84 @@
+"""Classes of rows, and each row's ordinal within its class."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ftops import limits
+from ftops.engines.table import Table
+from ftops.errors import InputError
+from ftops.formats.batch import Batch
+from ftops.formats.cells import spelled, to_values
+from ftops.formats.schema import Column
+from ftops.formats.sparse import offsets_of
+from ftops.libs import Array, np, pl
+from ftops.sampling.draws import mix, shuffled
+
+Classifier = Callable[[Batch], "pl.Series"]
+
+
+def by_column(column: Column | None) -> Classifier:
+    """Rows with one value in a column are one class. With no column, all rows are."""
+
+    def classify(batch: Batch) -> pl.Series:
+        if column is None:
+            return pl.repeat("", len(batch), eager=True).alias("class")
+        values = to_values(spelled(batch.categories(column)))
+        return values.str.replace(r"^\+([0-9]+)$", "${1}").fill_null("").alias("class")
+
+    return classify
+
+
+def _check_count(classes: int) -> None:
+    if classes > limits.CLASSES:
+        raise InputError(
+            f"The class column has over {limits.CLASSES:,} different values. "
+            "Name a column of labels, or bin this one with Discrete first."
+        )
+
+
+@dataclass(frozen=True)
+class Strata:
+    classify: Classifier
+    classes: pl.Series
+    starts: Array
+    """For each part and class, the rows of that class in earlier parts; last, in all."""
+
+    @classmethod
+    def count(cls, table: Table[Batch], classify: Classifier) -> Strata:
+        def tally(batch: Batch) -> pl.DataFrame:
+            counts = classify(batch).value_counts()
+            _check_count(counts.height)
+            return counts
+
+        tallies = table.parts.collect("read", tally)
+        classes = pl.concat(tallies).to_series().unique().sort()
+        _check_count(len(classes))
+        if not len(classes):
+            raise InputError("The input has no rows to choose from.")
+        counts = np.zeros((len(tallies) + 1, len(classes)), np.int64)
+        for row, counted in zip(counts[1:], tallies, strict=True):
+            row[classes.search_sorted(counted.to_series()).to_numpy()] = counted["count"]
+        return cls(classify, classes, counts.cumsum(axis=0))
+
+    @property
+    def sizes(self) -> Array:
+        return np.asarray(self.starts[-1])
+
+    def codes(self, batch: Batch) -> Array:
+        return self.classes.search_sorted(self.classify(batch)).to_numpy().astype(np.int16)
+
+    def locate(self, batch: Batch) -> tuple[Array, Array]:
+        """Each row's class, and how many rows of that class come before it in the input."""
+        codes = self.codes(batch)
+        order = np.argsort(codes, kind="stable")
+        firsts = offsets_of(np.bincount(codes, minlength=len(self.classes)))[:-1]
+        ordinals = np.empty(len(codes), np.int64)
+        ordinals[order] = np.arange(len(codes))
+        return codes, ordinals + (self.starts[batch.trail.part.number] - firsts)[codes]
+
+    def shuffle(self, batch: Batch, key: int) -> tuple[Array, Array]:
+        """Each row's class, and its place in a random order of that class."""
+        codes, ordinals = self.locate(batch)
+        return codes, shuffled(ordinals, self.sizes[codes], mix(codes, key))

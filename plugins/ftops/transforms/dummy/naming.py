@@ -1,0 +1,99 @@
+r"""How features are named, so that two different ones never share a name.
+
+A name is `<feature>_<value>[_<value>…]`, with a backslash in three places only:
+
+- `\\`, `\n` and `\r` stand for a backslash and line breaks in any value;
+- `\_` stands for an underscore in the value of a cross;
+- a lone `\` goes before the values if the name would otherwise start like those of another
+  feature: beside the cross f1_f2, the value `f2_a_b` of f1 is named `f1_\f2_a_b`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from ftops.libs import Array, np, pl
+from ftops.transforms.dummy.config import Feature
+
+ESCAPES = {"\\": "\\\\", "\n": "\\n", "\r": "\\r"}
+CROSS_ESCAPES = {**ESCAPES, "_": "\\_"}
+FNV_OFFSET, FNV_PRIME = 0xCBF29CE484222325, 0x100000001B3
+
+
+def needs_escapes(values: pl.Series) -> bool:
+    return bool(values.str.contains(r"[\\\n\r_]").any())
+
+
+@dataclass(frozen=True)
+class Namer:
+    feature: Feature
+    rivals: tuple[str, ...]
+    """What follows this feature's prefix in the prefixes of features with longer names."""
+
+    @classmethod
+    def among(cls, feature: Feature, names: Sequence[str]) -> Namer:
+        prefix = f"{feature.name}_"
+        return cls(feature, tuple(f"{n[len(prefix) :]}_" for n in names if n.startswith(prefix)))
+
+    @cached_property
+    def prefix(self) -> str:
+        return f"{self.feature.name}_"
+
+    @cached_property
+    def _escapes(self) -> dict[str, str]:
+        return CROSS_ESCAPES if len(self.feature.sources) > 1 else ESCAPES
+
+    def names(self, values: Sequence[pl.Series], escape: bool = True) -> pl.Series:
+        """The name of each combination of values, or null where one of them is."""
+        if escape:
+            values = [own.str.replace_many(self._escapes) for own in values]
+        text = joined(values)
+        if self.feature.buckets:
+            slots = pl.Series(_fnv_slots(text.fill_null(""), self.feature.buckets))
+            return self.slot_names(slots).zip_with(text.is_not_null(), text)
+        for rival in self.rivals if escape or len(values) > 1 else ():
+            text = ("\\" + text).zip_with(text.str.starts_with(rival).fill_null(False), text)
+        return self.prefix + text
+
+    def slot_names(self, slots: pl.Series) -> pl.Series:
+        buckets = self.feature.buckets or 1
+        digits = slots.cast(pl.String).str.zfill(len(str(buckets - 1)))
+        return f"{self.prefix}#" + digits + f"/{buckets}"
+
+    def name(self, values: Sequence[str]) -> str:
+        """`names` for one combination."""
+        text = "_".join([value.translate(self._table) for value in values])
+        if buckets := self.feature.buckets:
+            state = FNV_OFFSET
+            for byte in text.encode():
+                state = (state ^ byte) * FNV_PRIME & 0xFFFFFFFFFFFFFFFF
+            slot = (state ^ state >> 32) % buckets
+            return f"{self.prefix}#{slot:0{len(str(buckets - 1))}}/{buckets}"
+        return f"{self.prefix}\\{text}" if text.startswith(self.rivals) else self.prefix + text
+
+    @cached_property
+    def _table(self) -> dict[int, str]:
+        return {ord(character): escaped for character, escaped in self._escapes.items()}
+
+
+def joined(values: Sequence[pl.Series]) -> pl.Series:
+    text = values[0]
+    for following in values[1:]:
+        text = text + "_" + following
+    return text
+
+
+def _fnv_slots(text: pl.Series, buckets: int) -> Array:
+    """(h xor h >> 32) mod buckets, where h is the 64-bit FNV-1a hash of the UTF-8 text."""
+    lengths = text.str.len_bytes().to_numpy().astype(np.int64)
+    data = np.frombuffer(text.str.join("").item().encode(), np.uint8)
+    order = np.argsort(-lengths)
+    starts, states = (lengths.cumsum() - lengths)[order], np.full(len(text), FNV_OFFSET, np.uint64)
+    still_going = len(text) - np.bincount(lengths).cumsum()
+    for position, count in enumerate(still_going[:-1]):
+        states[:count] = (states[:count] ^ data[starts[:count] + position]) * np.uint64(FNV_PRIME)
+    slots = np.empty(len(text), np.uint64)
+    slots[order] = (states ^ states >> np.uint64(32)) % np.uint64(buckets)
+    return slots

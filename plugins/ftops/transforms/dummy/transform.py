@@ -1,0 +1,229 @@
+"""Dummy's options, and how a run grows the index."""
+
+from __future__ import annotations
+
+import logging
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from ftops.artifacts.index_store import IndexStore, split_pin
+from ftops.artifacts.names import NameList, NameWriter
+from ftops.engines.base import Admission, KeyCounts
+from ftops.engines.table import Context, Table
+from ftops.errors import InputError, quoted
+from ftops.findings import Bars, Section
+from ftops.formats.batch import Batch
+from ftops.formats.cells import to_numbers
+from ftops.formats.schema import TARGET, Column
+from ftops.libs import Array, np, pl
+from ftops.sampling.draws import sample
+from ftops.transforms.base import Fitted, Transform
+from ftops.transforms.dummy.angel import find_angel_entries
+from ftops.transforms.dummy.config import DummyConfig
+from ftops.transforms.dummy.earlier import (
+    Earlier,
+    Meanings,
+    meanings_of,
+    merged_meanings,
+    open_index,
+    scratch_writer,
+)
+from ftops.transforms.dummy.encoder import Encoder, Keys
+from ftops.transforms.dummy.model import DummyModel
+
+log = logging.getLogger(__name__)
+
+ALWAYS_ADMITTED = 1 << 50  # as a count
+CHARTED_VERSIONS = 30
+
+
+class Dummy(Transform):
+    """Cross features, then one-hot them by an index that never shifts."""
+
+    config: DummyConfig | str = Field(description="A JSON file, or its content.")
+    feature_index: str | None = Field(
+        None,
+        description="An earlier `featureIndexs`, or an index store (`store@7` pins a version).",
+    )
+    index_store: str | None = Field(None, description="A folder of versions that runs share.")
+    mode: Literal["extend", "frozen"] | None = Field(
+        None, description="Add new features, or none. Default: extend, if the targets are labels."
+    )
+    neg_sample_rate: float = Field(
+        1.0, gt=0, le=1, description="The share of rows with target 0 or -1 to keep."
+    )
+    count_threshold: int = Field(1, ge=1, description="Leave out new features in fewer rows.")
+    max_features: int | None = Field(None, ge=1, description="Cap the index, most frequent first.")
+    path_options = ("feature_index", "index_store")
+
+    @model_validator(mode="after")
+    def _has_index(self) -> Self:
+        if self.mode == "frozen" and self.feature_index is None and self.index_store is None:
+            raise ValueError("frozen needs a feature_index or an index_store")
+        if self.index_store and split_pin(self.index_store)[1] is not None:
+            raise ValueError("index_store takes no @version; pin one with feature_index")
+        return self
+
+    @property
+    def settings(self) -> DummyConfig:
+        assert isinstance(self.config, DummyConfig)
+        return self.config
+
+    @property
+    def learns(self) -> bool:
+        return self.mode != "frozen"
+
+    def column_items(self) -> list[str]:
+        fields = self.settings.fields
+        return [f.name if not f.index or f.index.isdigit() else f.index for f in fields]
+
+    def fit(self, table: Table[Batch]) -> Fitted:
+        context, schema = table.context, table.schema
+        given = None if self.feature_index is None else open_index(self.feature_index, context)
+        store = None
+        if self.index_store is not None:
+            store = IndexStore(context.storage.path(self.index_store))
+        if self.mode == "frozen":
+            earlier = Earlier.of_version(store, store.open(None)) if store and not given else given
+            assert earlier
+            encoder, _ = self._encoder(table, earlier)
+            return _fitted(encoder, table.map(encoder.read), earlier, 0)
+
+        target = self.settings.target(schema)
+        table = sample(table, self.neg_sample_rate, "negatives", lambda b: _negatives(b, target))
+        if store:
+            return self._extend_store(table, store, given)
+        earlier = Earlier(given.names, given.meanings) if given else Earlier()
+        encoder, _ = self._encoder(table, earlier)
+        keys, counts = self._count(table, encoder)
+        added = self._new_names(counts, encoder, earlier, scratch_writer(context))
+        return _fitted(encoder, keys, Earlier(earlier.names + added), len(added))
+
+    def _encoder(self, table: Table[Batch], earlier: Earlier) -> tuple[Encoder, Meanings]:
+        features = self.settings.features(table.schema)
+        meanings = merged_meanings(earlier, meanings_of(features, table.schema))
+        encoder = Encoder(self.settings.target(table.schema), features, tuple(sorted(meanings)))
+        angel = find_angel_entries(earlier.names, encoder.namers, table.context.engine)
+        return replace(encoder, angel=angel), meanings
+
+    def _count(self, table: Table[Batch], encoder: Encoder) -> tuple[Table[Keys], KeyCounts]:
+        keys = table.map(encoder.read).cache()
+        counts = keys.parts.map(lambda own: _with_slots(own, encoder)).count_keys()
+        if self.mode is None and (self.feature_index or self.index_store):
+            odd = keys.parts.reduce("read", lambda own: _odd_label(own.batch, TARGET), _first)
+            if odd is not None:
+                raise InputError(
+                    f"The target {quoted(odd)} is not 0, 1 or -1, so this may be prediction data. "
+                    'Pass mode="frozen" to encode it with the index as it is, or mode="extend" '
+                    "to add its features."
+                )
+        return keys, counts
+
+    def _new_names(
+        self, counts: KeyCounts, encoder: Encoder, earlier: Earlier, writer: NameWriter
+    ) -> NameList:
+        room = None
+        if self.max_features is not None:
+            if (slots := sum(own.buckets or 0 for own in encoder.features)) > self.max_features:
+                raise InputError(f"max_features leaves no room for the config's {slots:,} buckets.")
+            room = max(self.max_features - len(earlier.names), 0)
+        return counts.new_names(earlier.names, Admission(self.count_threshold, room), writer)
+
+    def _extend_store(self, table: Table[Batch], store: IndexStore, seed: Earlier | None) -> Fitted:
+        """Publish the next version. When another run gets there first, renumber on top of its."""
+        context = table.context
+        store.check_writable()
+        counted: tuple[Encoder, Table[Keys], KeyCounts] | None = None
+        while True:
+            newest = Earlier.of_version(store, store.newest())
+            if seed and newest.version:
+                _check_seeded(newest, seed)
+            earlier = seed if seed and not newest.version else newest
+            encoder, meanings = self._encoder(table, earlier)
+            if counted is None or not _same_names(counted[0], encoder):
+                counted = encoder, *self._count(table, encoder)
+            _, keys, counts = counted
+            if not newest.version:
+                log.warning("*** Creating a NEW index store at %s ***", store.path)
+            if earlier is seed:
+                store.publish(None, _copied(seed.names, store, context), context.run, meanings)
+                continue
+            added = self._new_names(counts, encoder, newest, store.writer())
+            version = newest.version
+            if not version or len(added) or meanings != version.config:
+                version = store.publish(version, added, context.run, meanings)
+            if version:
+                return _fitted(encoder, keys, Earlier.of_version(store, version), len(added))
+
+
+def _same_names(first: Encoder, second: Encoder) -> bool:
+    return first.namers == second.namers and (first.angel is None) == (second.angel is None)
+
+
+def _copied(names: NameList, store: IndexStore, context: Context) -> NameList:
+    writer = store.writer()
+    files = context.engine.each("index", lambda n: names.write_chunk(n, writer), names.chunks())
+    return NameList(tuple(files))
+
+
+def _check_seeded(newest: Earlier, seed: Earlier) -> None:
+    for start, file in seed.names.with_starts():
+        if not newest.names.read(start, start + file.count).equals(file.read()):
+            raise InputError(
+                "The index store does not start with the entries of feature_index, which can "
+                "only seed an empty store. Leave feature_index out, or use a new store."
+            )
+
+
+def _fitted(encoder: Encoder, keys: Table[Keys], final: Earlier, added: int) -> Fitted:
+    result: dict[str, Any] = {"newFeatures": added}
+    sections = []
+    if final.store and final.version:
+        number = final.version.number
+        result |= {"indexVersion": number, "index": f"{final.store.path}@{number}"}
+        sections = [growth(final.store, number)]
+    return Fitted(DummyModel(encoder, final.names), keys, result, sections)
+
+
+def growth(store: IndexStore, newest: int) -> Section:
+    numbers = np.unique(np.linspace(1, newest, CHARTED_VERSIONS).round().astype(int)).tolist()
+    sizes = [store.version(number).size for number in numbers]
+    chart = Bars(heights=sizes, first="version 1", last=str(newest))
+    columns = ["Version", "Features", "Features by version"]
+    return Section(title="Index growth", columns=columns, rows=[[newest, sizes[-1], chart]])
+
+
+@dataclass(frozen=True)
+class Counted:
+    keys: pl.DataFrame
+
+
+def _with_slots(keys: Keys, encoder: Encoder) -> Counted:
+    """The first part also brings every bucket, so that each has an index whether used or not."""
+    hashed = [namer for namer in encoder.namers if namer.feature.buckets]
+    if keys.batch.trail.part.number or not hashed:
+        return Counted(keys.keys)
+    slots = pl.concat([n.slot_names(pl.Series(np.arange(n.feature.buckets or 0))) for n in hashed])
+    reserved = slots.to_frame("name").with_columns(count=pl.lit(ALWAYS_ADMITTED, pl.Int64))
+    return Counted(pl.concat([keys.keys, reserved]))
+
+
+def _first(first: object, second: object) -> Any:
+    return second if first is None else first
+
+
+def _odd_label(batch: Batch, target: Column) -> object:
+    """The first target that is not 0, 1 or -1, if any is."""
+    cells = batch.categories(target)
+    odd = cells.filter(~to_numbers(cells)[0].is_in([0.0, 1.0, -1.0]).fill_null(False)).drop_nulls()
+    return odd[0] if len(odd) else None
+
+
+def _negatives(batch: Batch, target: Column) -> Array:
+    if (odd := _odd_label(batch, target)) is not None:
+        raise InputError(
+            f"neg_sample_rate needs labels 0, 1 and -1, but a target is {quoted(odd)}."
+        )
+    return (to_numbers(batch.categories(target))[0] <= 0).fill_null(False).to_numpy()

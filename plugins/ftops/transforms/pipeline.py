@@ -1,0 +1,72 @@
+"""Pipeline: several transforms as one job and one model."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Self
+
+from pydantic import Field, SerializeAsAny, field_serializer, field_validator
+
+from ftops.errors import InputError, quoted, suggest
+from ftops.options import Config, Job
+from ftops.transforms import transform_types
+from ftops.transforms.base import Transform
+from ftops.transforms.dummy import Dummy
+
+
+class PipelineConfig(Config):
+    """Steps such as {"scaler": {"config": …}}. A step's columns are those of its own input."""
+
+    steps: list[SerializeAsAny[Transform]] = Field(min_length=1)
+
+    @field_validator("steps", mode="before", json_schema_input_type=list[dict[str, dict[str, Any]]])
+    @classmethod
+    def _build(cls, steps: Any) -> Any:
+        if not isinstance(steps, list | tuple):
+            return steps
+        built = [_step(number, step) for number, step in enumerate(steps, 1)]
+        if any(isinstance(step, Dummy) for step in built[:-1]):
+            raise ValueError("dummy must be the last step")
+        return built
+
+    @field_serializer("steps")
+    def _named(self, steps: list[Transform]) -> list[dict[str, Any]]:
+        return [{step.command(): step.model_dump()} for step in steps]
+
+
+def _step(number: int, step: Any) -> Transform:
+    if isinstance(step, Transform):
+        return step
+    types = transform_types()
+    if not isinstance(step, Mapping) or len(step) != 1:
+        raise ValueError(
+            f'step {number} must be one name and its options, as {{"pca": {{"k": 3}}}}'
+        )
+    [(name, options)] = step.items()
+    if str(name).lower() not in types:
+        raise ValueError(f"unknown step {quoted(name)}. {suggest(str(name), types)}")
+    if not isinstance(options, Mapping):
+        raise ValueError(f"the options of step {number} must be an object")
+    try:
+        return types[name.lower()](**options)
+    except InputError as error:
+        raise ValueError(f"step {number}, {error}") from None
+
+
+class Pipeline(Job):
+    """Fit several transforms in order, reading the input once and writing nothing between them."""
+
+    config: PipelineConfig | str = Field(description="A JSON file, or its content.")
+
+    @property
+    def steps(self) -> Sequence[Transform]:
+        return self.config.steps if isinstance(self.config, PipelineConfig) else ()
+
+    def loaded(self, read_json: Callable[[str], Any]) -> Self:
+        steps = [step.loaded(read_json) for step in super().loaded(read_json).steps]
+        return self.model_copy(update={"config": PipelineConfig(steps=steps)})
+
+    def paths(self, read_json: Callable[[str], Any]) -> dict[str, str]:
+        steps = enumerate(super().loaded(read_json).steps, 1)
+        inner = {f"{k} of step {n}": v for n, s in steps for k, v in s.paths(read_json).items()}
+        return super().paths(read_json) | inner

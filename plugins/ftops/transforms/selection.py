@@ -1,0 +1,144 @@
+"""Selected columns as checked numbers: a dense matrix, or the stored entries of libsvm."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from ftops.artifacts.model_file import saved
+from ftops.errors import InputError, quoted
+from ftops.formats.batch import Batch
+from ftops.formats.cells import to_number
+from ftops.formats.schema import Column, Schema
+from ftops.formats.sparse import SparseBatch
+from ftops.libs import Array, np
+
+MISSING = "the value is missing; fill such gaps with Impute first"
+INFINITE = "the value is infinite"
+
+
+@dataclass(frozen=True)
+class Numbers:
+    batch: Batch
+    values: Array
+    """A row for each selected column, with NaN for a missing value."""
+
+    @property
+    def nbytes(self) -> int:
+        return self.batch.nbytes + int(self.values.nbytes)
+
+
+@dataclass(frozen=True)
+class Entries:
+    batch: SparseBatch
+    chosen: Array
+    """Which of the batch's entries are selected. The other arrays cover only those."""
+    columns: Array
+    """Positions in the selection, or indices as written where that is all columns."""
+    values: Array
+
+    @property
+    def rows(self) -> Array:
+        return self.batch.rows if self.chosen.all() else np.asarray(self.batch.rows[self.chosen])
+
+    @property
+    def nbytes(self) -> int:
+        return self.batch.nbytes + 17 * len(self.chosen)
+
+
+@saved("limit")
+@dataclass(frozen=True)
+class Limit:
+    """A range that a column's values must keep to."""
+
+    at: int
+    low: float
+    high: float
+    problem: str
+
+
+@saved("selection")
+@dataclass(frozen=True)
+class Selection:
+    columns: tuple[Column, ...]
+    complete: bool = False
+    """Whether a missing value makes a bad row."""
+    limits: tuple[Limit, ...] = ()
+    sparse: bool = False
+    """Whether to leave libsvm's zeros out, and give Entries."""
+    everything: bool = False
+    """With `sparse`: every index is selected, and `columns` is just those that reports show."""
+
+    @cached_property
+    def indices(self) -> Any:
+        return None if self.everything else np.array(self.columns, np.int64)
+
+    def read(self, batch: Batch) -> Numbers | Entries:
+        return self.entries(batch) if self.sparse else self.numbers(batch)
+
+    def numbers(self, batch: Batch) -> Numbers:
+        batch, values = batch.numbers(self.columns)
+        bad = self._forbidden(values)
+        if bad is not None:
+            rows, culprits = bad.any(axis=0), bad.argmax(axis=0)
+            batch = batch.reject(
+                rows,
+                lambda row: (
+                    self.columns[culprits[row]],
+                    self._reason(culprits[row], values[culprits[row], row]),
+                ),
+            )
+            values = np.ascontiguousarray(values[:, ~rows])
+        return Numbers(batch.emptied(self.columns), values)
+
+    def entries(self, batch: Batch) -> Entries:
+        assert isinstance(batch, SparseBatch)
+        batch, at, values = batch.stored_numbers(self.indices)
+        chosen = at >= 0
+        if (bad := self._forbidden(values)) is not None:
+            wrong = np.flatnonzero(chosen)[bad]
+            good = batch.reject_entries(wrong, lambda cell: self._reason(0, to_number(cell)))
+            return self.entries(good)
+        return Entries(batch, chosen, at if chosen.all() else at[chosen], values)
+
+    def _forbidden(self, values: Array) -> Array | None:
+        bad = ~np.isfinite(values) if self.complete else np.isinf(values)
+        for limit in self.limits:
+            bad[limit.at] |= (values[limit.at] < limit.low) | (values[limit.at] > limit.high)
+        return bad if bad.any() else None
+
+    def _reason(self, at: int, value: float) -> str:
+        if not np.isfinite(value):
+            return MISSING if np.isnan(value) else INFINITE
+        problem = next(limit.problem for limit in self.limits if limit.at == at)
+        return f"{plain(value)} {problem}"
+
+    def row_reader(self, schema: Schema) -> Callable[[list[Any]], Array]:
+        """`numbers` for one row."""
+        positions = [schema.position(column) for column in self.columns]
+
+        def read(row: list[Any]) -> Array:
+            numbers: list[float] = []
+            try:
+                for position in positions:
+                    numbers.append(to_number(row[position]))
+            except (TypeError, ValueError):
+                label, cell = schema.label(self.columns[len(numbers)]), row[positions[len(numbers)]]
+                raise InputError(f"{label}: {quoted(cell)} is not a number.") from None
+            values = np.array(numbers)[:, None]
+            bad = self._forbidden(values)
+            if bad is not None:
+                at = int(bad.argmax())
+                raise InputError(
+                    f"{schema.label(self.columns[at])}: {self._reason(at, numbers[at])}."
+                )
+            return values
+
+        return read
+
+
+def plain(number: float) -> str:
+    """The shortest text that reads back as this number."""
+    return repr(float(number)).removesuffix(".0")

@@ -64,5 +64,5 @@ def read_instances(
     *,
     storage_options: Mapping[str, Any] | None = None,
 ) -> tuple[Any, Any]:
-    """Dummy's `instances` as a SciPy CSR matrix, as wide as their index, and an array of targets."""
+    """Dummy's `instances` as a SciPy CSR matrix, as wide as their index, and the targets."""
     return instances.read_instances(str(path), num_features, Storage(storage_options or {}))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from pydantic import BaseModel, ConfigDict
 
 
@@ -12,8 +14,8 @@ class Finding(BaseModel):
 class Bars(Finding):
     """A small bar chart, optionally over a second series to compare with."""
 
-    heights: list[float]
-    behind: list[float] = []
+    heights: Sequence[float]
+    behind: Sequence[float] = []
     first: str = ""
     last: str = ""
 
@@ -37,7 +39,7 @@ class Section(Finding):
     title: str
     note: str = ""
     columns: list[str]
-    rows: list[list[Cell]]
+    rows: Sequence[Sequence[Cell]]
 
 
 class Report(Finding):

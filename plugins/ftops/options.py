@@ -3,9 +3,19 @@
 import codecs
 import json
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Annotated, Any, ClassVar, Literal, Self, get_args, get_origin
+from typing import (
+    TYPE_CHECKING,
+    Annotated,
+    Any,
+    ClassVar,
+    Literal,
+    Self,
+    TypeAlias,
+    get_args,
+    get_origin,
+)
 
 from pydantic import (
     AfterValidator,
@@ -62,11 +72,16 @@ def _encoding(value: str) -> str:
     return codecs.lookup(value).name
 
 
-ColumnList = Annotated[
-    tuple[str, ...],
-    Field(min_length=1),
-    BeforeValidator(_split_columns, json_schema_input_type=str | int | list[str | int]),
-]
+if TYPE_CHECKING:  # Type checkers see what a caller may pass, and pydantic what it makes of that.
+    ColumnList: TypeAlias = Sequence[Any]
+    ConfigSource: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
+else:
+    ColumnList = Annotated[
+        tuple[str, ...],
+        Field(min_length=1),
+        BeforeValidator(_split_columns, json_schema_input_type=str | int | list[str | int]),
+    ]
+    ConfigSource = str
 Separator = Annotated[str, AfterValidator(_separator)]
 Encoding = Annotated[str, AfterValidator(_encoding)]
 FormatName = Literal["dense", "libsvm", "parquet", "dummy"]
@@ -169,30 +184,42 @@ class Job(Options):
 class RunOptions(Options):
     """What every job takes."""
 
-    engine: Literal["local", "spark"] = Field("local", description="Where the job runs.")
+    engine: Literal["local", "spark"] = Field(default="local", description="Where the job runs.")
     parallelism: int | None = Field(
-        None, ge=1, le=100_000, description="Threads, or Spark partitions. Default: all cores."
+        default=None,
+        ge=1,
+        le=100_000,
+        description="Threads, or Spark partitions. Default: all cores.",
     )
-    sample_rate: float = Field(1.0, gt=0, le=1, description="The share of input rows to use.")
-    seed: int = Field(0, description="Seeds every random draw.")
-    format: FormatName | None = Field(None, description="The input's format. Default: detected.")
+    sample_rate: float = Field(
+        default=1.0, gt=0, le=1, description="The share of input rows to use."
+    )
+    seed: int = Field(default=0, description="Seeds every random draw.")
+    format: FormatName | None = Field(
+        default=None, description="The input's format. Default: detected."
+    )
     sep: Separator | None = Field(
-        None, description="comma, tab, space, semicolon, hive or a character. Default: detected."
+        default=None,
+        description="comma, tab, space, semicolon, hive or a character. Default: detected.",
     )
     header: bool | None = Field(
-        None, description="Whether the first row names the columns. Default: detected."
+        default=None, description="Whether the first row names the columns. Default: detected."
     )
     decimal: Literal[".", ","] | None = Field(
-        None, description="The decimal mark of text input. Default: detected."
+        default=None, description="The decimal mark of text input. Default: detected."
     )
-    encoding: Encoding = Field("utf-8", description="The encoding of text input.")
-    output_format: FormatName | None = Field(None, description="Default: the input's format.")
-    output_sep: Separator | None = Field(None, description="Default: the input's separator.")
+    encoding: Encoding = Field(default="utf-8", description="The encoding of text input.")
+    output_format: FormatName | None = Field(
+        default=None, description="Default: the input's format."
+    )
+    output_sep: Separator | None = Field(
+        default=None, description="Default: the input's separator."
+    )
     on_bad_rows: Literal["error", "set-aside"] = Field(
-        "error", description="Stop at a bad row, or write it to a `rejected` folder."
+        default="error", description="Stop at a bad row, or write it to a `rejected` folder."
     )
-    allow_leakage: bool = Field(False, description="Turn the train and test guard off.")
+    allow_leakage: bool = Field(default=False, description="Turn the train and test guard off.")
     spark_master: str | None = Field(
-        None, description="A Spark master or an sc:// Connect URL. Default: local[*]."
+        default=None, description="A Spark master or an sc:// Connect URL. Default: local[*]."
     )
-    spark_conf: dict[str, str | bool] = Field({}, description="Spark settings.")
+    spark_conf: Mapping[str, str | bool] = Field(default={}, description="Spark settings.")

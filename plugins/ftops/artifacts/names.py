@@ -56,6 +56,9 @@ class NameWriter:
     def __call__(self, number: int, names: pl.Series) -> NameFile:
         return self._store(number, parquet_bytes(names.to_frame("name")), len(names))
 
+    def path(self, number: int) -> UPath:
+        return self.folder / f"{self.prefix}-{number:05}.parquet"
+
     def all(self, names: pl.Series) -> NameList:
         starts = range(0, len(names), CHUNK_NAMES)
         return NameList(tuple(self(n, names[at : at + CHUNK_NAMES]) for n, at in enumerate(starts)))
@@ -64,9 +67,8 @@ class NameWriter:
         return self._store(number, read_checked(file.path, file.checksum), file.count)
 
     def _store(self, number: int, content: bytes, count: int) -> NameFile:
-        path = self.folder / f"{self.prefix}-{number:05}.parquet"
-        self.write(path, content)
-        return NameFile(path, count, zlib.crc32(content))
+        self.write(self.path(number), content)
+        return NameFile(self.path(number), count, zlib.crc32(content))
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import io
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import IO, Any
@@ -35,7 +35,7 @@ class Storage:
             raise InputError("A path holds a password. Pass credentials by a connection instead.")
         try:
             # A cached listing would hide the files of other writers.
-            path = UPath(text.rstrip("/"), **{**self.options, "use_listings_cache": False})
+            path: UPath = UPath(text.rstrip("/"), **{**self.options, "use_listings_cache": False})
             path.fs  # noqa: B018
         except (ImportError, ValueError) as error:
             raise InputError(
@@ -95,7 +95,7 @@ def _file(path: UPath, info: Mapping[str, Any]) -> File:
 
 def walk(folder: UPath) -> dict[str, File]:
     """Every file below a folder, by relative name."""
-    files = {}
+    files: dict[str, File] = {}
     for name, info in folder.fs.find(folder.path, detail=True).items():
         relative = name.removeprefix(folder.path.rstrip("/")).strip("/")
         if not relative or name.endswith("/"):
@@ -156,13 +156,7 @@ def create_once(path: UPath, content: bytes) -> bool:
     """Write a file unless it exists, atomically. `content` must be unique to this writer."""
     try:
         if is_local(path):
-            draft = path.with_name(f".{uuid4().hex}")
-            try:
-                write_durably(draft, content)
-                os.link(draft.path, path.path)
-            finally:
-                draft.unlink(missing_ok=True)
-            _sync_folder(path.parent)
+            _write_through_draft(path, content, os.link)
         else:
             path.fs.pipe_file(path.path, content, mode="create")
     except OSError:
@@ -174,23 +168,26 @@ def create_once(path: UPath, content: bytes) -> bool:
 
 
 def write_durably(path: UPath, content: bytes) -> None:
-    if not is_local(path):
+    """Write a whole file, which then survives a power cut."""
+    if is_local(path):
+        _write_through_draft(path, content, os.replace)
+    else:
         path.fs.pipe_file(path.path, content)
-        return
+
+
+def _write_through_draft(path: UPath, content: bytes, place: Callable[[str, str], None]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    with open(path.path, "wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    _sync_folder(path.parent)
-
-
-def _sync_folder(folder: UPath) -> None:
-    descriptor = os.open(folder.path, os.O_RDONLY)
+    draft, folder = path.with_name(f".{uuid4().hex}"), os.open(path.parent.path, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        with open(draft.path, "wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        place(draft.path, path.path)
+        os.fsync(folder)
     finally:
-        os.close(descriptor)
+        os.close(folder)
+        draft.unlink(missing_ok=True)
 
 
 @dataclass(frozen=True)

@@ -20,10 +20,18 @@ class Tally(KeyCounts):
         self._frames = [pl.DataFrame(schema={"name": pl.String, "count": pl.Int64})]
         self._pending = 0
         for frame in counts:
-            self._frames.append(frame)
-            self._pending += frame.height
-            if self._pending > max(SMALLEST_COMPACTION, self._frames[0].height // 2):
-                self.totals()
+            self.add(frame)
+
+    @property
+    def least_size(self) -> int:
+        """There are at least this many distinct keys."""
+        return self._frames[0].height
+
+    def add(self, counts: pl.DataFrame) -> None:
+        self._frames.append(counts)
+        self._pending += counts.height
+        if self._pending > max(SMALLEST_COMPACTION, self.least_size // 2):
+            self.totals()
 
     def totals(self) -> pl.DataFrame:
         if len(self._frames) > 1:

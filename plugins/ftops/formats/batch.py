@@ -195,7 +195,7 @@ class DenseBatch(Batch):
 
     def with_numbers(self, columns: Sequence[Column], values: Array, whole: bool = False) -> Self:
         series = {column.name: column for column in self.frame.get_columns()}
-        gaps = np.isnan(values).any(axis=1) if values.dtype.kind == "f" else [False] * len(columns)
+        gaps = np.asarray(np.isnan(values).any(axis=1))
         for column, row, has_gaps in zip(columns, values, gaps, strict=True):
             numbers = pl.Series(str(column), row, nan_to_null=bool(has_gaps))
             series[str(column)] = numbers.cast(pl.Int32) if whole else numbers

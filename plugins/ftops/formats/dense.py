@@ -141,7 +141,7 @@ class DenseReader(Reader):
             trimmed = first.str.strip_chars(" \t\ufeff").fill_null("")
             may_be_blank = bool((trimmed == "").any())
             if self.dialect.header and (trimmed == self.dialect.header[0].strip()).any():
-                return frame.dtypes.count(pl.String) == frame.width or may_be_blank
+                return may_be_blank or pl.Float64 not in frame.dtypes
         if not may_be_blank:
             return False
         empty = pl.all().cast(pl.String).str.strip_chars().fill_null("") == ""
@@ -150,7 +150,7 @@ class DenseReader(Reader):
 
     def _parse_carefully(self, trail: Trail) -> DenseBatch:
         width = self.dialect.width
-        rows, kept, faults = [], [], []
+        rows, kept, faults = [], list[int](), list[Fault]()
         blank, bare = 0, True
         for segment in trail.part.segments:
             data, _ = self._body(segment)
@@ -207,7 +207,7 @@ def _single_spaced(data: bytes) -> bytes:
     if not (space[:-1] & gap[1:]).any() and not (space[1:] & gap[:-1]).any() and data[:1] != b" ":
         return data
     raw = raw[~(space & np.append(gap[1:], True))]
-    return raw[~((raw == ord(" ")) & np.append(True, raw[:-1] == NEWLINE))].tobytes()
+    return bytes(raw[~((raw == ord(" ")) & np.append(True, raw[:-1] == NEWLINE))])
 
 
 def _shape(raw: Array, sep: int, quoted: bool) -> tuple[int, int] | None:

@@ -91,7 +91,7 @@ class InstancesWriter(Writer):
             items = items.list.eval(_quote(pl.element(), self.sep))
         frame = pl.DataFrame(
             {LABEL: as_text(targets), INDICES: items.cast(pl.List(pl.String)).list.join(self.sep)}
-        ).with_columns(_quote(pl.col(LABEL), self.sep))
+        ).with_columns(_quote(pl.col(LABEL), self.sep).alias(LABEL))
         if (frame[INDICES] == "").any():
             joined = pl.concat_str(
                 LABEL, pl.col(INDICES).replace("", None), separator=self.sep, ignore_nulls=True

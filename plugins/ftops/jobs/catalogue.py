@@ -1,5 +1,9 @@
 """Every job, by the name of its command."""
 
+from collections.abc import Mapping
+from typing import Any
+
+from ftops.errors import InputError
 from ftops.jobs.transforming import Apply
 from ftops.options import Job
 from ftops.sampling.resample import Resample
@@ -11,3 +15,12 @@ from ftops.transforms.pipeline import Pipeline
 def job_types() -> dict[str, type[Job]]:
     others = (Pipeline, Apply, Split, Resample)
     return {**transform_types(), **{job.command(): job for job in others}}
+
+
+def check_config_keys(command: str, config: Mapping[str, Any]) -> None:
+    """Refuse a misspelt key. Values are left for later, as they may be templates."""
+    try:
+        job_types()[command](**{"config": config})  # noqa: PIE804
+    except InputError as error:
+        if "unknown key" in str(error) or "unknown step" in str(error):
+            raise

@@ -70,7 +70,7 @@ class Model:
             raise InputError("Only a model that ends in Dummy gives a sparse matrix.")
         library = type(data).__module__.partition(".")[0]
         if self._chain.schema.sparse:
-            batch, spellings = self._from_matrix(data, library), {}
+            batch, spellings = self._from_matrix(data, library), dict[str, Any]()
         else:
             batch, spellings = self._from_frame(data, library)
         batch = self._run(batch)
@@ -153,6 +153,7 @@ class Model:
         return libsvm_lines(batch).item().split(" ")
 
     def _from_frame(self, data: Any, library: str) -> tuple[Batch, dict[str, Any]]:
+        header: list[Any]
         if library == "numpy":
             if data.ndim != 2:
                 raise InputError("transform takes a 2-D array. For one row, use transform_row.")

@@ -191,7 +191,7 @@ def _open_text(
         chosen = "libsvm"
     chosen = chosen or ("dummy" if expect.instances else "dense")
     sep = options.sep or (known and known.sep) or ","
-    size, spellings = parts.PART_BYTES // LINE_PART_DIVISOR, ()
+    size, spellings = parts.PART_BYTES // LINE_PART_DIVISOR, tuple[str, ...]()
     reader: Reader
     if chosen == "libsvm":
         reader = LibsvmReader(Schema("sparse"))

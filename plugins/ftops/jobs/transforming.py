@@ -24,12 +24,17 @@ class Apply(Job):
     """Replay a saved model on new data, and measure how far that has drifted."""
 
     model: str = Field(description="The `model` of a fit.")
-    inverse: bool = Field(False, description="Undo the model instead.")
+    inverse: bool = Field(default=False, description="Undo the model instead.")
     max_psi: float | None = Field(
-        None, ge=0, description="Fail if a column's population stability index is above this."
+        default=None,
+        ge=0,
+        description="Fail if a column's population stability index is above this.",
     )
     max_unseen_rate: float | None = Field(
-        None, ge=0, le=1, description="Fail if a feature's share of unseen values is above this."
+        default=None,
+        ge=0,
+        le=1,
+        description="Fail if a feature's share of unseen values is above this.",
     )
     path_options = ("model",)
 

@@ -63,7 +63,7 @@ def model_report(location: str, steps: Sequence[Step]) -> Report:
 
 def store_report(store: IndexStore, version: Version) -> Report:
     numbers = range(version.number, max(version.number - LISTED_VERSIONS, 0), -1)
-    rows = [[v.number, v.created, v.size, v.added, v.run] for v in map(store.version, numbers)]
+    rows = [(v.number, v.created, v.size, v.added, v.run) for v in map(store.version, numbers)]
     columns = ["Version", "Created", "Features", "Added", "Run"]
     return Report(
         title="Index store",

@@ -101,7 +101,7 @@ class StepReview:
             note += f" The first {MOST_ROWS} of {len(order):,} columns are shown."
         sections = [Section(title="Columns", note=note, columns=columns, rows=rows)]
         if not in_place:
-            results = [[t, histogram(row)] for t, row in zip(after, survey.after, strict=True)]
+            results = [(t, histogram(row)) for t, row in zip(after, survey.after, strict=True)]
             sections.append(Section(title="Results", columns=["Column", "After"], rows=results))
         return sections
 

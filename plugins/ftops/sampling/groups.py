@@ -72,7 +72,7 @@ def _deal(sizes: Array, due: Array) -> Array:
     while len(open_folds) > 1 and len(left):
         targets = due[open_folds] * sizes[left].sum() / due[open_folds].sum()
         if sizes[left].max() >= targets[0]:  # One group fills the roomiest fold on its own.
-            fold, chosen = open_folds.pop(0), sizes[left].argmax(keepdims=True)
+            fold, chosen = open_folds.pop(0), np.array([sizes[left].argmax()])
         else:
             fold, chosen = open_folds.pop(), _nearest_subset(sizes[left], targets[-1])
         folds[left[chosen]], left = fold, np.delete(left, chosen)

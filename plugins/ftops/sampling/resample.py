@@ -23,8 +23,12 @@ class Resample(Sampler):
     """Drop majority rows, or repeat minority rows, until minority / majority reaches a ratio."""
 
     label_column: str = Field(description="The column of classes. 0 is libsvm's label.")
-    method: Literal["under", "over"] = Field("under", description="Drop rows, or repeat them.")
-    ratio: float = Field(1.0, gt=0, le=1, description="The least minority / majority to reach.")
+    method: Literal["under", "over"] = Field(
+        default="under", description="Drop rows, or repeat them."
+    )
+    ratio: float = Field(
+        default=1.0, gt=0, le=1, description="The least minority / majority to reach."
+    )
 
     def column_items(self) -> list[str]:
         return [self.label_column]

@@ -30,14 +30,24 @@ class Split(Sampler):
     """Split rows into train and test parts of exact sizes. Rows are copied unchanged."""
 
     method: Literal["holdout", "kfold", "loo", "bootstrap"] = Field(
-        "holdout", description="How to split."
+        default="holdout", description="How to split."
     )
-    test_size: float = Field(0.3, gt=0, lt=1, description="Holdout: the share of rows to test on.")
-    folds: int = Field(5, ge=2, le=limits.FOLDS, description="K-fold: the number of folds.")
-    repeats: int = Field(1, ge=1, le=limits.FOLDS, description="Split this many times over.")
-    stratify: str | None = Field(None, description="A column whose classes keep their shares.")
-    group: str | None = Field(None, description="A column whose equal values stay together.")
-    order_by: str | None = Field(None, description="A time column: test on the latest rows.")
+    test_size: float = Field(
+        default=0.3, gt=0, lt=1, description="Holdout: the share of rows to test on."
+    )
+    folds: int = Field(default=5, ge=2, le=limits.FOLDS, description="K-fold: the number of folds.")
+    repeats: int = Field(
+        default=1, ge=1, le=limits.FOLDS, description="Split this many times over."
+    )
+    stratify: str | None = Field(
+        default=None, description="A column whose classes keep their shares."
+    )
+    group: str | None = Field(
+        default=None, description="A column whose equal values stay together."
+    )
+    order_by: str | None = Field(
+        default=None, description="A time column: test on the latest rows."
+    )
 
     @model_validator(mode="after")
     def _compatible(self) -> Self:

@@ -71,6 +71,6 @@ def periods(
 
     def period(batch: Batch) -> Array:
         codes, ordinals = runs.locate(batch)
-        return np.searchsorted(cuts, firsts[codes] + ordinals, side="right")
+        return np.asarray(np.searchsorted(cuts, firsts[codes] + ordinals, side="right"))
 
     return period

@@ -83,4 +83,4 @@ def _orthonormal(block: Array, basis: Array) -> Array:
         lengths, axes = np.linalg.eigh(block @ block.T)
         useful = lengths > 1e-13
         block = (axes[:, useful] / np.sqrt(lengths[useful])).T @ block
-    return block
+    return np.asarray(block)

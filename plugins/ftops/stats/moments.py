@@ -7,6 +7,10 @@ from dataclasses import dataclass
 from ftops.libs import Array, np
 
 
+def greater(first: Array, second: Array) -> Array:
+    return np.asarray(np.maximum(first, second))
+
+
 @dataclass(frozen=True)
 class Extremes:
     count: Array
@@ -32,7 +36,7 @@ class Extremes:
 
     @property
     def magnitude(self) -> Array:
-        return np.asarray(np.maximum(abs(self.low), abs(self.high)))
+        return greater(abs(self.low), abs(self.high))
 
     @property
     def unit(self) -> Array:

@@ -177,7 +177,7 @@ class ValueSurvey:
     def shares(self, feature: int, names: tuple[str, ...]) -> Array:
         counts = [self.leaders[feature].get(name, 0) for name in names]
         counts += [self.uses[feature] - sum(counts), self.empty[feature]]
-        return np.array(counts) / max(self.uses[feature] + self.empty[feature], 1)
+        return np.asarray(np.divide(counts, max(self.uses[feature] + self.empty[feature], 1)))
 
     def profile(self) -> ValueProfile:
         common = tuple(

@@ -19,7 +19,8 @@ from ftops.findings import Bars, Section, figure
 from ftops.formats.batch import Batch
 from ftops.formats.schema import Column, Schema
 from ftops.libs import Array, np
-from ftops.options import ColumnList, Config
+from ftops.options import ColumnList, Config, ConfigSource
+from ftops.stats.moments import greater
 from ftops.stats.ranks import order_statistics
 from ftops.stats.surveys import NumberSurvey
 from ftops.transforms.base import Fitted
@@ -34,10 +35,12 @@ LISTED_BINS = 20
 class Binning(Config):
     columns: ColumnList = Field(alias="id", description="Such as 1-12,15, or names.")
     method: Literal["equFre", "equVal", "fixed"] = Field(alias="discreteType")
-    bins: int | None = Field(None, alias="numBin", ge=1, le=limits.BINS)
-    bounds: list[float] | None = Field(None, max_length=limits.BINS, description="For fixed.")
-    min: float | None = Field(None, description="A value below this is a bad row.")
-    max: float | None = Field(None, description="A value above this is a bad row.")
+    bins: int | None = Field(default=None, alias="numBin", ge=1, le=limits.BINS)
+    bounds: list[float] | None = Field(
+        default=None, max_length=limits.BINS, description="For fixed."
+    )
+    min: float | None = Field(default=None, description="A value below this is a bad row.")
+    max: float | None = Field(default=None, description="A value above this is a bad row.")
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -98,7 +101,7 @@ class DiscreteModel(NumericModel):
     def sections(self, schema: Schema, survey: NumberSurvey) -> list[Section]:
         tallies = np.split(survey.tally, np.cumsum([len(own) + 1 for own in self.bounds])[:-1])
         rows = [
-            [title, len(counts), _chart(counts), _listed(bounds), _listed(counts)]
+            (title, len(counts), _chart(counts), _listed(bounds), _listed(counts))
             for title, bounds, counts in zip(
                 self.surveyed(schema)[0], self.bounds, tallies, strict=True
             )
@@ -142,10 +145,14 @@ def equal_widths(low: float, high: float, bins: int) -> Array:
 class Discrete(NumericTransform):
     """Replace columns by their bin numbers, from 0."""
 
-    config: DiscreteConfig | str | None = Field(None, description="A JSON file, or its content.")
-    bounds: str | None = Field(None, description="The `bounds` of an earlier fit, to bin by.")
+    config: DiscreteConfig | ConfigSource | None = Field(
+        default=None, description="A JSON file, or its content."
+    )
+    bounds: str | None = Field(
+        default=None, description="The `bounds` of an earlier fit, to bin by."
+    )
     duplicates: Literal["error", "merge"] = Field(
-        "error", description="What to do when ties make two equFre bounds equal."
+        default="error", description="What to do when ties make two equFre bounds equal."
     )
     path_options = ("bounds",)
 
@@ -216,7 +223,7 @@ class Discrete(NumericTransform):
 
 
 def _by_rank(table: Table[Array], counts: Array, tops: Array, bins: dict[int, int]) -> list[Array]:
-    """Bound i is the ⌈i·n / bins⌉-th smallest value. One on the top moves down to the next value."""
+    """Bound i is the ⌈i·n / bins⌉-th smallest value. One on the greatest moves down a value."""
     ranks = [-(-np.arange(1, k) * n // k) - 1 for n, k in zip(counts, bins.values(), strict=True)]
     bounds = [ranked.value for ranked in order_statistics(table, counts, ranks)]
     if not any(top in own for own, top in zip(bounds, tops, strict=True)):
@@ -225,5 +232,5 @@ def _by_rank(table: Table[Array], counts: Array, tops: Array, bins: dict[int, in
     def below_top(values: Array) -> Array:
         return np.asarray(values.max(axis=1, where=values < tops[:, None], initial=-np.inf))
 
-    seconds = table.parts.reduce("ranks", below_top, np.maximum)
+    seconds = table.parts.reduce("ranks", below_top, greater)
     return [np.minimum(own, second) for own, second in zip(bounds, seconds, strict=True)]

@@ -16,7 +16,7 @@ from ftops.formats.batch import Batch
 from ftops.formats.cells import MISSING, as_text, is_missing, to_numbers
 from ftops.formats.schema import Column, Schema
 from ftops.libs import Array, np, pl
-from ftops.options import ColumnList, Config
+from ftops.options import ColumnList, Config, ConfigSource
 from ftops.stats.moments import Moments
 from ftops.stats.ranks import quantiles
 from ftops.stats.surveys import NumberProfile, NumberSurvey
@@ -28,9 +28,11 @@ from ftops.transforms.selection import Entries, Numbers, Selection
 class Filling(Config):
     columns: ColumnList = Field(alias="id", description="Such as 1-12,15, or names.")
     method: Literal["mean", "median", "count", "missingValue"] = Field(
-        "missingValue", alias="fillMethod", description="count is the most frequent value."
+        default="missingValue", alias="fillMethod", description="count is the most frequent value."
     )
-    constant: str | None = Field(None, alias="missingValue", description="What to fill with.")
+    constant: str | None = Field(
+        default=None, alias="missingValue", description="What to fill with."
+    )
 
     @model_validator(mode="after")
     def _one_way(self) -> Self:
@@ -124,7 +126,7 @@ def _typed(fill: str, cells: pl.Series, decimal: str) -> pl.Series | None:
 class Impute(NumericTransform):
     """Fill missing values with the mean, the median, the most frequent value or a constant."""
 
-    config: ImputeConfig | str = Field(description="A JSON file, or its content.")
+    config: ImputeConfig | ConfigSource = Field(description="A JSON file, or its content.")
 
     @property
     def fillings(self) -> list[Filling]:

@@ -46,7 +46,9 @@ def _nonzero(divisors: Array) -> Array:
 class Normalizer(ColumnsTransform):
     """Divide each row's selected values by their p-norm. They follow the unselected columns."""
 
-    p: float = Field(2.0, ge=1, allow_inf_nan=True, description="The norm: 1 or more, or inf.")
+    p: float = Field(
+        default=2.0, ge=1, allow_inf_nan=True, description="The norm: 1 or more, or inf."
+    )
 
     @property
     def learns(self) -> bool:

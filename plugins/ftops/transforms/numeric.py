@@ -76,8 +76,8 @@ class NumericModel(Model[Numbers | Entries]):
         overflowed = np.isinf(results)
         if not overflowed.any():
             return batch
-        culprits = overflowed.argmax(axis=0)
-        return batch.reject(overflowed.any(axis=0), lambda r: (self.outputs[culprits[r]], OVERFLOW))
+        rows, culprits = np.asarray(overflowed.any(axis=0)), overflowed.argmax(axis=0)
+        return batch.reject(rows, lambda row: (self.outputs[culprits[row]], OVERFLOW))
 
     def place(self, batch: Batch, results: Array) -> Batch:
         if self.appends and isinstance(batch, DenseBatch):
@@ -181,7 +181,8 @@ class ColumnsTransform(NumericTransform):
     """A transform that treats all its columns alike."""
 
     columns: ColumnList | None = Field(
-        None, description="The columns to transform, such as 1-12,15 or by name. Default: all."
+        default=None,
+        description="The columns to transform, such as 1-12,15 or by name. Default: all.",
     )
 
     def column_items(self) -> Iterable[str | None]:

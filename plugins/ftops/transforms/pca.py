@@ -192,8 +192,8 @@ class PCA(ColumnsTransform):
     """Replace columns by their k principal components, which follow the unselected columns."""
 
     k: int = Field(ge=1, description="The number of components.")
-    center: bool = Field(True, description="Off, project uncentred rows, as Spark ML does.")
-    whiten: bool = Field(False, description="Scale each component to variance 1.")
+    center: bool = Field(default=True, description="Off, project uncentred rows, as Spark ML does.")
+    whiten: bool = Field(default=False, description="Scale each component to variance 1.")
 
     def select(self, schema: Schema) -> Selection:
         return self.whole_rows(schema)

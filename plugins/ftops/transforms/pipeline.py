@@ -8,7 +8,7 @@ from typing import Any, Self
 from pydantic import Field, SerializeAsAny, field_serializer, field_validator
 
 from ftops.errors import InputError, quoted, suggest
-from ftops.options import Config, Job
+from ftops.options import Config, ConfigSource, Job
 from ftops.transforms import transform_types
 from ftops.transforms.base import Transform
 from ftops.transforms.dummy import Dummy
@@ -56,7 +56,7 @@ def _step(number: int, step: Any) -> Transform:
 class Pipeline(Job):
     """Fit several transforms in order, reading the input once and writing nothing between them."""
 
-    config: PipelineConfig | str = Field(description="A JSON file, or its content.")
+    config: PipelineConfig | ConfigSource = Field(description="A JSON file, or its content.")
 
     @property
     def steps(self) -> Sequence[Transform]:

@@ -129,7 +129,7 @@ class PowerModel(NumericModel):
 
     def sections(self, schema: Schema, survey: Any) -> list[Section]:
         pairs = zip(self.surveyed(schema)[0], self.curves, strict=True)
-        rows = [[title, curve.power] for title, curve in pairs]
+        rows = [(title, curve.power) for title, curve in pairs]
         return [Section(title="Powers", columns=["Column", "λ"], rows=rows)]
 
 
@@ -172,14 +172,15 @@ class Search:
 
     @property
     def powers(self) -> Array:
-        return self.curve.power + self.step * np.array(STENCIL)
+        return np.asarray(self.curve.power + self.step * np.array(STENCIL))
 
     def advance(self, trial: Trial) -> None:
         power, heights = self.curve.power, trial.likelihood(self.powers)
         if np.isfinite(heights).all():
             slope = np.polynomial.Polynomial.fit(STENCIL, heights, 4, domain=[-1, 1]).deriv()
             if slope(-2) > 0 > slope(2):
-                peak = min(slope.roots(), key=abs).real
+                roots = np.asarray(slope.roots(), complex)
+                peak = float(roots[abs(roots).argmin()].real)
                 self.curve, self.done = replace(self.curve, power=power + peak * self.step), True
                 return
             rising, bend = slope(0) > 0, slope.deriv()(0)
@@ -237,9 +238,9 @@ class Power(ColumnsTransform):
     """Make columns more nearly normal by a fitted power: Yeo-Johnson or Box-Cox."""
 
     method: Literal["yeo-johnson", "box-cox"] = Field(
-        "yeo-johnson", description="Box-Cox needs positive values."
+        default="yeo-johnson", description="Box-Cox needs positive values."
     )
-    standardize: bool = Field(True, description="Then scale to mean 0 and deviation 1.")
+    standardize: bool = Field(default=True, description="Then scale to mean 0 and deviation 1.")
 
     def select(self, schema: Schema) -> Selection:
         columns = schema.resolve(self.columns)

@@ -82,9 +82,14 @@ class Curve:
 class Quantile(ColumnsTransform):
     """Replace each value by its rank, as a uniform or a normal variable."""
 
-    distribution: Literal["uniform", "normal"] = Field("uniform", description="The output's shape.")
+    distribution: Literal["uniform", "normal"] = Field(
+        default="uniform", description="The output's shape."
+    )
     quantiles: int = Field(
-        1000, ge=2, le=limits.BINS, description="How many order statistics to interpolate between."
+        default=1000,
+        ge=2,
+        le=limits.BINS,
+        description="How many order statistics to interpolate between.",
     )
 
     def learn(self, selection: Selection, table: Table[Numbers]) -> QuantileModel:

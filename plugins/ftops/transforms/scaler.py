@@ -13,8 +13,8 @@ from ftops.engines.table import Table
 from ftops.findings import Section
 from ftops.formats.schema import Schema
 from ftops.libs import Array, np
-from ftops.options import ColumnList, Config
-from ftops.stats.moments import Moments
+from ftops.options import ColumnList, Config, ConfigSource
+from ftops.stats.moments import Moments, greater
 from ftops.stats.ranks import quantiles
 from ftops.transforms.affine import Affine
 from ftops.transforms.numeric import NumericModel, NumericTransform, checked, matrices
@@ -41,7 +41,7 @@ class MinMax(ColumnGroup):
 
     min: float = 0.0
     max: float = 1.0
-    clip: bool = Field(False, description="Keep later data inside the range.")
+    clip: bool = Field(default=False, description="Keep later data inside the range.")
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
@@ -143,7 +143,7 @@ class ScalerModel(NumericModel):
 class Scaler(NumericTransform):
     """Scale columns in place: minmax, standard, maxabs or robust."""
 
-    config: ScalerConfig | str = Field(description="A JSON file, or its content.")
+    config: ScalerConfig | ConfigSource = Field(description="A JSON file, or its content.")
 
     @property
     def groups(self) -> list[ColumnGroup]:
@@ -161,7 +161,7 @@ class Scaler(NumericTransform):
     def learn(self, selection: Selection, table: Table[Any]) -> ScalerModel:
         if selection.sparse:
             width = len(selection.columns)
-            greatest = table.parts.reduce("read", lambda e: _magnitudes(e, width), np.maximum)
+            greatest = table.parts.reduce("read", lambda e: _magnitudes(e, width), greater)
             return ScalerModel(selection, _by_magnitude(greatest))
 
         moments = matrices(table).parts.reduce("read", Moments.of)

@@ -82,7 +82,7 @@ class Selection:
         batch, values = batch.numbers(self.columns)
         bad = self._forbidden(values)
         if bad is not None:
-            rows, culprits = bad.any(axis=0), bad.argmax(axis=0)
+            rows, culprits = np.asarray(bad.any(axis=0)), bad.argmax(axis=0)
             batch = batch.reject(
                 rows,
                 lambda row: (

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Self
 
@@ -27,15 +28,19 @@ Name = Annotated[str, AfterValidator(_name)]
 
 class InputField(Config):
     name: Name
-    index: str | None = Field(None, description="The column. Default: the one of this name.")
+    index: str | None = Field(
+        default=None, description="The column. Default: the one of this name."
+    )
     zero_is_value: bool | None = Field(
-        None, description="Keep 0 as a value. Default: only in columns that Discrete wrote."
+        default=None, description="Keep 0 as a value. Default: only in columns that Discrete wrote."
     )
 
 
 class IdFeature(Config):
     name: Name
-    buckets: int | None = Field(None, ge=1, le=limits.BUCKETS, description="Hash into N slots.")
+    buckets: int | None = Field(
+        default=None, ge=1, le=limits.BUCKETS, description="Hash into N slots."
+    )
 
 
 class CombFeature(IdFeature):
@@ -71,7 +76,7 @@ class DummyConfig(Config):
     feature_cross: FeatureCross
 
     @property
-    def dependencies(self) -> list[tuple[IdFeature, tuple[str, ...]]]:
+    def dependencies(self) -> list[tuple[IdFeature, Sequence[str]]]:
         singles = [(one, (one.name,)) for one in self.feature_cross.id_features]
         return [*singles, *((one, one.dependencies) for one in self.feature_cross.comb_features)]
 

@@ -10,10 +10,10 @@ from itertools import pairwise
 from ftops import limits
 from ftops.artifacts.model_file import saved
 from ftops.formats.batch import Batch, DenseBatch
+from ftops.formats.cells import to_values
 from ftops.formats.schema import TARGET, Column
 from ftops.formats.sparse import offsets_of
 from ftops.libs import Array, np, pl
-from ftops.formats.cells import to_values
 from ftops.stats.surveys import TOP_VALUES, ValueSurvey
 from ftops.transforms.dummy.angel import AngelEntries
 from ftops.transforms.dummy.coding import Codes, code_column, cross, distinct, split_cells

@@ -18,6 +18,7 @@ from ftops.formats.batch import Batch
 from ftops.formats.cells import to_numbers
 from ftops.formats.schema import TARGET, Column
 from ftops.libs import Array, np, pl
+from ftops.options import ConfigSource
 from ftops.sampling.draws import sample
 from ftops.transforms.base import Fitted, Transform
 from ftops.transforms.dummy.angel import find_angel_entries
@@ -42,20 +43,27 @@ CHARTED_VERSIONS = 30
 class Dummy(Transform):
     """Cross features, then one-hot them by an index that never shifts."""
 
-    config: DummyConfig | str = Field(description="A JSON file, or its content.")
+    config: DummyConfig | ConfigSource = Field(description="A JSON file, or its content.")
     feature_index: str | None = Field(
-        None,
+        default=None,
         description="An earlier `featureIndexs`, or an index store (`store@7` pins a version).",
     )
-    index_store: str | None = Field(None, description="A folder of versions that runs share.")
+    index_store: str | None = Field(
+        default=None, description="A folder of versions that runs share."
+    )
     mode: Literal["extend", "frozen"] | None = Field(
-        None, description="Add new features, or none. Default: extend, if the targets are labels."
+        default=None,
+        description="Add new features, or none. Default: extend, if the targets are labels.",
     )
     neg_sample_rate: float = Field(
-        1.0, gt=0, le=1, description="The share of rows with target 0 or -1 to keep."
+        default=1.0, gt=0, le=1, description="The share of rows with target 0 or -1 to keep."
     )
-    count_threshold: int = Field(1, ge=1, description="Leave out new features in fewer rows.")
-    max_features: int | None = Field(None, ge=1, description="Cap the index, most frequent first.")
+    count_threshold: int = Field(
+        default=1, ge=1, description="Leave out new features in fewer rows."
+    )
+    max_features: int | None = Field(
+        default=None, ge=1, description="Cap the index, most frequent first."
+    )
     path_options = ("feature_index", "index_store")
 
     @model_validator(mode="after")

@@ -1,0 +1,41 @@
+"""### Prediction data, on each new index
+
+Runs whenever `ftops_daily_dummy` announces a version of the index, and encodes prediction data
+pinned to that version. A manual run takes the store's newest.
+"""
+
+from airflow.sdk import DAG, task
+from example_settings import CLICK_INDEX, DEFAULT_ARGS, OUT, form, path
+
+from ftops.operators import DummyEncodeOperator
+
+with DAG(
+    "ftops_encode_predictions",
+    doc_md=__doc__,
+    tags=["ftops"],
+    schedule=[CLICK_INDEX],
+    max_active_runs=1,
+    default_args=DEFAULT_ARGS,
+    params=form(
+        input=path("data/clicks/predict.csv", "Rows to predict"),
+        index_store=path("out/click_index", "Index store, for a manual run"),
+        config=path("configs/dummy.json", "Dummy config"),
+    ),
+) as dag:
+
+    @task
+    def pinned_index(triggering_asset_events=None, params=None) -> str:
+        """One run can answer several events, and then the highest version covers them all."""
+        events = [event.extra for own in triggering_asset_events.values() for event in own]
+        if not events:
+            return params["index_store"]
+        return max(events, key=lambda event: event["indexVersion"])["index"]
+
+    DummyEncodeOperator(
+        task_id="encode",
+        input_path="{{ params.input }}",
+        output_path=OUT,
+        config="{{ params.config }}",
+        feature_index=pinned_index(),
+        mode="frozen",
+    )

@@ -1,0 +1,65 @@
+"""Seeded sample data for the example DAGs."""
+
+from __future__ import annotations
+
+from datetime import UTC, date, datetime, timedelta
+from pathlib import Path
+
+from ftops.libs import np, pl
+
+DAILY_PARTITIONS = 14
+CITIES = ["Lisbon", "Nairobi", "Osaka", "Quito", "Tallinn", "New_York", "深圳"]
+INTERESTS = ["chess", "cycling", "film", "go", "jazz", "travel"]
+
+
+def clicks(seed: int, rows: int = 5_000) -> pl.DataFrame:
+    """An ad log. Each seed brings some users and ads that others lack."""
+    rng = np.random.default_rng(seed)
+    ads = rng.zipf(1.6, rows) % 300 + 1
+    return pl.DataFrame(
+        {
+            "clicked": (rng.random(rows) < 0.05 + 0.3 / ads).astype(int),
+            "user": [f"u{number}" for number in rng.zipf(1.3, rows) % 20_000],
+            "ad": [f"ad{number}" for number in ads],
+            "city": rng.choice(CITIES, rows, p=[0.3, 0.2, 0.15, 0.12, 0.1, 0.08, 0.05]),
+            "interests": ["|".join(rng.choice(INTERESTS, n)) for n in rng.integers(0, 4, rows)],
+        }
+    )
+
+
+def customers(rows: int = 20_000) -> pl.DataFrame:
+    """A table with a rare label, skewed columns, outliers and gaps."""
+    rng = np.random.default_rng(0)
+    age, visits = rng.normal(42, 12, rows).clip(18, 90).round(), rng.poisson(6, rows)
+    income = rng.lognormal(10.3 + age / 100, 0.5).round(2)
+    risk = 1 / (1 + np.exp(0.4 * visits - 0.5 + (age - 42) / 20))
+    return pl.DataFrame(
+        {
+            "churned": (rng.random(rows) < risk).astype(int),
+            "age": age.astype(int),
+            "income": pl.Series(income).scatter(np.flatnonzero(rng.random(rows) < 0.08), None),
+            "visits": visits,
+            "spend": (rng.gamma(2, 30, rows) * (1 + visits)).round(2),
+            "balance": (rng.standard_t(3, rows) * 400).round(2),
+            "city": rng.choice(CITIES, rows),
+        }
+    )
+
+
+def yesterday() -> date:
+    return datetime.now(UTC).date() - timedelta(days=1)
+
+
+def write_samples(folder: Path) -> None:
+    ids = pl.format("row{}", pl.int_range(pl.len()))
+    days = [yesterday() + timedelta(days=1 - back) for back in range(DAILY_PARTITIONS)]
+    files = {
+        "clicks/day1.csv": clicks(1),
+        "clicks/day2.csv": clicks(2),
+        "clicks/predict.csv": clicks(3, 1_000).with_columns(clicked=ids),
+        "customers.csv": customers(),
+        **{f"daily/{day}/clicks.csv": clicks(day.toordinal()) for day in days},
+    }
+    for name, frame in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        frame.write_csv(folder / name)

@@ -1,0 +1,153 @@
+"""Parts on Spark. Each pass parses its parts again, so no data goes through the JVM."""
+
+from __future__ import annotations
+
+import operator
+import pickle
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+from ftops.artifacts.names import NameList
+from ftops.artifacts.paths import Folder
+from ftops.engines.base import Engine, K, KeyCounts, Parts, R, T, U
+from ftops.engines.fold import Subtree, fold, merge_subtrees
+from ftops.engines.keys import LoadedNames, Tally
+from ftops.engines.progress import Progress
+from ftops.engines.spark import vocabulary
+from ftops.engines.spark.session import Connection
+from ftops.engines.spark.tasks import RESULT_SCHEMA, Failure, Task
+from ftops.errors import InputError
+from ftops.libs import Array, np
+
+DRIVER_KEYS_SETTING = "spark.ftops.driverKeys"
+DRIVER_KEYS = 8_000_000
+DRIVER_NUMBERS = 8_000_000
+
+
+class SparkEngine(Engine):
+    gather_limit = DRIVER_NUMBERS
+
+    def __init__(
+        self, connection: Connection, progress: Progress, scratch: Folder, partitions: int | None
+    ) -> None:
+        super().__init__(progress)
+        self._connection, self.session = connection, connection.session
+        self._partitions = partitions
+        self.marker = scratch.path / "visible"
+        scratch.write(self.marker.name, b"")
+        self.persisted: list[Any] = []
+
+    @property
+    def driver_keys(self) -> int:
+        """The most keys to bring to the driver, or to load on each executor."""
+        return int(self.session.conf.get(DRIVER_KEYS_SETTING, str(DRIVER_KEYS)))
+
+    @property
+    def partitions(self) -> int:
+        return self._partitions or self._connection.default_partitions()
+
+    def parts(self, items: Sequence[T]) -> SparkParts[T]:
+        numbers = self.session.range(0, len(items), 1, max(min(len(items), self.partitions), 1))
+        return SparkParts(self, len(items), numbers.toDF("part"), lambda number, _: items[number])
+
+    def versions(self) -> dict[str, str]:
+        return {"spark": self.session.version}
+
+    def close(self) -> None:
+        try:
+            for frame in self.persisted:
+                frame.unpersist()
+        finally:
+            self._connection.close()
+
+    @contextmanager
+    def stage(self, name: str, count: int) -> Iterator[None]:
+        try:
+            with self.progress.stage(name, count):
+                yield
+        except Exception as error:
+            lacking = r"No module named '(\w+)|PACKAGE_NOT_INSTALLED\] (\w+)|program \"(.*?)\""
+            if missing := re.search(lacking, str(error)):
+                raise InputError(
+                    f"The Spark executors lack {missing[missing.lastindex or 0]}. ftops ships its "
+                    "own code, but their Python needs the libraries that docs/spark.md lists. "
+                    "Install those, or point PYSPARK_PYTHON at a Python that has them."
+                ) from error
+            raise
+
+
+@dataclass(frozen=True)
+class SparkParts(Parts[T]):
+    engine: SparkEngine
+    count: int
+    frame: Any
+    """A row for each part, in order within each partition."""
+    load: Callable[[int, Any], T]
+
+    def __len__(self) -> int:
+        return self.count
+
+    def map(self, function: Callable[[T], U]) -> SparkParts[U]:
+        load = self.load
+        return SparkParts(self.engine, self.count, self.frame, lambda *row: function(load(*row)))
+
+    def cache(self) -> SparkParts[T]:
+        return self
+
+    def _run(self, stage: str, work: Callable[[Iterator[tuple[int, T]]], R]) -> list[R]:
+        """One result for each partition, in order."""
+        task = Task(self.load, work, self.engine.marker)
+        with self.engine.stage(stage, self.count):
+            pieces = self.frame.mapInArrow(lambda rows: task(rows), RESULT_SCHEMA).collect()
+        results = []
+        for _, own in groupby(sorted(pieces, key=lambda row: row[:2]), lambda row: row[0]):
+            results.append(result := pickle.loads(b"".join(row[2] for row in own)))
+            if isinstance(result, Failure):
+                raise result.error
+        return results
+
+    def reduce(
+        self, stage: str, function: Callable[[T], R], merge: Callable[[R, R], R] = operator.add
+    ) -> R:
+        def work(items: Iterator[tuple[int, T]]) -> list[Subtree[R]]:
+            return merge_subtrees((Subtree(n, 1, function(item)) for n, item in items), merge)
+
+        subtrees = [subtree for own in self._run(stage, work) for subtree in own]
+        return fold(sorted(subtrees, key=lambda subtree: subtree.first), merge)
+
+    def count_keys(self: SparkParts[K]) -> KeyCounts:
+        most = self.engine.driver_keys // min(self.count, self.engine.partitions)
+
+        def work(items: Iterator[tuple[int, K]]) -> Any:
+            tally = Tally()
+            for _, item in items:
+                tally.add(item.keys)
+                if tally.least_size > most:
+                    return None
+            return tally.totals() if tally.totals().height <= most else None
+
+        tallies = self._run("count", work)
+        if all(tally is not None for tally in tallies):
+            return Tally(tallies)
+        self.reduce("read", lambda _: 0)  # Bad rows must surface before the index grows.
+        return vocabulary.ClusterCounts(self.engine, self.frame, self.load)
+
+    def look_up(self: SparkParts[K], names: NameList) -> Parts[tuple[K, Array]]:
+        if len(names) <= self.engine.driver_keys:
+            index = LoadedNames(names)
+            return self.map(lambda part: (part, index.find(part.keys["name"])))
+        load, partitions = self.load, min(self.count, self.engine.partitions)
+        joined = vocabulary.joined(self.engine, self.frame, load, names, partitions)
+
+        def with_indices(number: int, payload: bytes | None) -> tuple[K, Array]:
+            part = load(number, None)
+            indices = np.full(part.keys.height, -1)
+            slots, found = np.frombuffer(payload or b"", np.int64).reshape(2, -1)
+            indices[slots] = found
+            return part, indices
+
+        return SparkParts(self.engine, self.count, joined, with_indices)

@@ -1,0 +1,115 @@
+"""A vocabulary too large for the driver: counted, numbered and looked up by Spark itself.
+
+A part lists each of its keys once, however many rows have it, so a hot value causes no skew.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from pyspark.sql import functions as sql
+
+from ftops.artifacts import names as name_files
+from ftops.artifacts.names import NameFile, NameList, NameWriter
+from ftops.engines.base import Admission, KeyCounts, Keyed
+from ftops.engines.spark.tasks import prepared_executor
+from ftops.errors import InputError, Misjudged
+from ftops.libs import np, pa, pl
+
+if TYPE_CHECKING:
+    from ftops.engines.spark.engine import SparkEngine
+
+Load = Callable[[int, Any], Keyed]
+ROWS_PER_PARTITION_BITS = 33  # of monotonically_increasing_id
+
+
+def _arrow(frame: pl.DataFrame) -> Any:
+    """Spark declares plain strings, where Polars gives large ones."""
+    table = frame.to_arrow()
+    types = {name: pa.string() if name == "name" else pa.int64() for name in frame.columns}
+    return table.cast(pa.schema(types)).to_batches(max_chunksize=100_000)
+
+
+def _numbers(batches: Iterable[Any]) -> Iterator[int]:
+    return (number for batch in batches for number in batch.column(0).to_pylist())
+
+
+def _keys(parts: Any, load: Load) -> Any:
+    def emit(batches: Iterable[Any]) -> Iterator[Any]:
+        for number in _numbers(batches):
+            # The pass that reads the part for its rows reports any fault in it.
+            with prepared_executor(), suppress(InputError, Misjudged):
+                keys = load(number, None).keys
+                yield from _arrow(keys.with_columns(part=number, slot=pl.int_range(pl.len())))
+
+    return parts.mapInArrow(emit, "name string, count long, part long, slot long")
+
+
+def _index(engine: SparkEngine, names: NameList) -> Any:
+    files = list(names.with_starts())
+
+    def emit(batches: Iterable[Any]) -> Iterator[Any]:
+        for number in _numbers(batches):
+            start, file = files[number]
+            indices = pl.int_range(start, start + file.count)
+            yield from _arrow(file.read().to_frame("name").with_columns(index=indices))
+
+    numbers = engine.session.range(0, len(files), 1, max(min(len(files), engine.partitions), 1))
+    # Spark takes a short range for a small table, and would broadcast the whole index.
+    return numbers.mapInArrow(emit, "name string, index long").hint("merge")
+
+
+def _ranked(engine: SparkEngine, frame: Any, *order: Any) -> Any:
+    """The frame with each row's `rank` in this order, without gathering it in one place."""
+    ordered = frame.orderBy(*order).withColumn("id", sql.monotonically_increasing_id()).persist()
+    engine.persisted.append(ordered)
+    partition = sql.shiftright("id", ROWS_PER_PARTITION_BITS)
+    sizes = dict(ordered.groupBy(partition).count().collect())
+    starts = np.cumsum([0, *(sizes.get(number, 0) for number in range(max(sizes, default=0)))])
+    start = sql.lit(starts.tolist()).getItem(partition.cast("int")).cast("long")
+    within = sql.col("id").bitwiseAND((1 << ROWS_PER_PARTITION_BITS) - 1)
+    return ordered.withColumn("rank", start + within).drop("id")
+
+
+class ClusterCounts(KeyCounts):
+    def __init__(self, engine: SparkEngine, parts: Any, load: Load) -> None:
+        self._engine = engine
+        self._counts = _keys(parts, load).groupBy("name").agg(sql.sum("count").alias("count"))
+
+    def new_names(self, known: NameList, admission: Admission, writer: NameWriter) -> NameList:
+        engine = self._engine
+
+        def write(key: tuple[Any, ...], names: Any) -> Any:
+            file = writer(key[0].as_py(), pl.Series(names["name"]).sort())
+            return pa.table(
+                {"chunk": [key[0].as_py()], "count": [file.count], "sum": [file.checksum]}
+            )
+
+        with engine.stage("number", engine.partitions):
+            new = self._counts.where(sql.col("count") >= admission.least_count)
+            if known.files:
+                new = new.join(_index(engine, known), "name", "left_anti")
+            if admission.room is not None:
+                by_count = _ranked(engine, new, sql.desc("count"), "name")
+                new = by_count.where(sql.col("rank") < admission.room)
+            chunk = sql.floor(sql.col("rank") / name_files.CHUNK_NAMES).alias("chunk")
+            chunks = _ranked(engine, new.select("name"), "name").select("name", chunk)
+            files = chunks.groupBy("chunk").applyInArrow(write, "chunk long, count long, sum long")
+            return NameList(
+                tuple(NameFile(writer.path(n), *rest) for n, *rest in sorted(files.collect()))
+            )
+
+
+def joined(engine: SparkEngine, parts: Any, load: Load, names: NameList, partitions: int) -> Any:
+    """A row for each part, whose payload is the slots of its known keys and then their indices."""
+
+    def pack(key: tuple[Any, ...], found: Any) -> Any:
+        pairs = np.array([found["slot"].to_numpy(), found["index"].to_numpy()], np.int64)
+        return pa.table({"part": [key[0].as_py()], "payload": [pairs.tobytes()]})
+
+    found = _keys(parts, load).join(_index(engine, names), "name").select("part", "slot", "index")
+    payloads = found.groupBy("part").applyInArrow(pack, "part long, payload binary")
+    rows = parts.join(payloads.hint("merge"), "part", "left")
+    return rows.repartitionByRange(partitions, "part").sortWithinPartitions("part")

@@ -1,0 +1,33 @@
+"""The Airflow operators. Importing them loads no numeric library."""
+
+from ftops.operators.folds import cross_validate
+from ftops.operators.jobs import (
+    ApplyOperator,
+    DiscreteOperator,
+    DummyEncodeOperator,
+    ImputeOperator,
+    NormalizerOperator,
+    PCAOperator,
+    PipelineOperator,
+    PowerOperator,
+    QuantileOperator,
+    ResampleOperator,
+    ScalerOperator,
+    SplitOperator,
+)
+
+__all__ = [
+    "ApplyOperator",
+    "DiscreteOperator",
+    "DummyEncodeOperator",
+    "ImputeOperator",
+    "NormalizerOperator",
+    "PCAOperator",
+    "PipelineOperator",
+    "PowerOperator",
+    "QuantileOperator",
+    "ResampleOperator",
+    "ScalerOperator",
+    "SplitOperator",
+    "cross_validate",
+]

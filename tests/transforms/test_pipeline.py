@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+from sklearn import datasets
+
+import ftops
+from tests.support import dummy_config, every_transform, matrix, mixed_rows, scaler, text
+
+
+def one_by_one(bench, steps, data, **first_options):
+    result = bench.run(steps[0], data, **first_options)
+    for step in steps[1:]:
+        result = bench.run(step, result["data"])
+    return result
+
+
+def test_equals_its_steps_run_one_by_one_sampling_included(bench, small_parts):
+    impute, discrete, _ = every_transform()["pipeline"].steps
+    config = dummy_config(["f1", "f4"], ["f1_f2"], width=5)
+    steps, rows = [impute, discrete, ftops.Dummy(config=config, neg_sample_rate=0.5)], mixed_rows()
+    whole = bench.run(ftops.Pipeline(config={"steps": steps}), rows, sample_rate=0.8)
+    apart = one_by_one(bench, steps, rows, sample_rate=0.8)
+    assert (text(whole), text(whole["featureIndexs"])) == (
+        text(apart),
+        text(apart["featureIndexs"]),
+    )
+    assert "f1_0:" in text(whole["featureIndexs"])
+
+
+def test_columns_refer_to_each_steps_own_input_and_the_whole_inverts(bench, small_parts):
+    iris = datasets.load_iris().data
+    steps = [scaler("standard", "0-2"), ftops.PCA(columns="0-1", k=2), scaler("minmax", "3")]
+    fit = bench.run(ftops.Pipeline(config={"steps": steps}), iris)
+    np.testing.assert_allclose(matrix(fit), matrix(one_by_one(bench, steps, iris)), atol=1e-12)
+    np.testing.assert_allclose(matrix(bench.apply(fit, fit["data"], inverse=True)), iris)
+
+
+@pytest.mark.parametrize(
+    ("steps", "message"),
+    [
+        ([{"scalar": {}}], 'Did you mean "scaler"'),
+        ([{"pca": {"k": 1, "colums": "1"}}], 'step 1.*Did you mean "columns"'),
+        ([{"dummy": {"config": dummy_config()}}, {"pca": {"k": 1}}], "dummy must be the last"),
+    ],
+)
+def test_refusals(steps, message):
+    with pytest.raises(ftops.InputError, match=message):
+        ftops.Pipeline(config={"steps": steps})

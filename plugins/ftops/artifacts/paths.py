@@ -143,7 +143,7 @@ def _natural(name: str) -> list[tuple[str, int]]:
 
 
 def read_range(path: UPath, start: int, end: int) -> bytes:
-    return bytes(path.fs.cat_file(path.path, start, end)) if end > start else b""
+    return bytes(path.fs.cat_file(path.path, start=start, end=end)) if end > start else b""
 
 
 def remove(path: UPath) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 from uuid import uuid4
 from weakref import WeakSet
 
-from pyspark.errors import PySparkRuntimeError
+from pyspark.errors import AnalysisException, PySparkRuntimeError
 from pyspark.sql import SparkSession
 
 from ftops.engines.spark.shipping import package_zip
@@ -62,10 +62,12 @@ class Connection:
 
     def _borrow(self, options: RunOptions) -> None:
         for key, value in options.spark_conf.items():
-            if not self.session.conf.isModifiable(key):
-                raise InputError(f"spark_conf cannot change {key} on a session that is running.")
-            self._previous[key] = self.session.conf.get(key, None)
-            self.session.conf.set(key, value)
+            previous = self.session.conf.get(key, None)
+            try:
+                self.session.conf.set(key, value)
+            except AnalysisException:
+                raise InputError(f"spark_conf cannot change {key} on a running session.") from None
+            self._previous[key] = previous
 
     def _ship(self) -> None:
         archive = package_zip()

@@ -1,0 +1,116 @@
+"""Many writers on one index store, and writers that die."""
+
+import itertools
+import multiprocessing
+import random
+import time
+
+import pytest
+
+import ftops
+from ftops.artifacts.index_store import IndexStore
+from ftops.artifacts.manifest import read_manifest
+from ftops.artifacts.output import published
+from ftops.artifacts.paths import Storage, children, walk
+from tests.support import dummy
+
+pytestmark = pytest.mark.e2e
+
+PROCESSES = multiprocessing.get_context("forkserver")
+PROCESSES.set_forkserver_preload(["ftops.api", "polars", "numpy", "jinja2", "s3fs", "pytest"])
+
+
+@pytest.fixture(params=["disk", "s3"])
+def root(request, tmp_path):
+    if request.param == "disk":
+        return Storage().path(tmp_path / "root")
+    s3 = request.getfixturevalue("s3")
+    s3.lose_replies = 0.3
+    return s3.bucket / "root"
+
+
+def encode(root, output, label):
+    """Encode values of this label's own, and some that others have too."""
+    values = [f"{label}x{n}" for n in range(20)] + [f"shared{hash(label) % 5}", "always"]
+    source = root / "in" / label
+    if not root.protocol:
+        source.parent.mkdir(parents=True, exist_ok=True)
+    source.write_text("".join(f"{value},{value}\n" for value in values))
+    job = dummy(index_store=str(root / "store"), mode="extend")
+    options = {"header": False, "storage_options": dict(root.storage_options)}
+    ftops.run(job, source, root / "out" / output, **options)
+
+
+def check_output(path, names):
+    """Each row's target is its value, so the index must turn the row back into that."""
+    folder = published(path)
+    manifest = read_manifest(folder)
+    assert {
+        name: file.size for name, file in walk(folder).items() if name != "manifest.json"
+    } == manifest.files
+    rows = [line.split(",") for line in (folder / "instances/part-00000.txt").read_text().split()]
+    assert [names[int(number)] for _, number in rows] == [f"f1_{value}" for value, _ in rows]
+    assert len(rows) == 22
+
+
+def checked_names(root):
+    store = IndexStore(root / "store")
+    assert store.numbers() == list(range(1, len(store.numbers()) + 1))
+    names = store.names(store.newest()).read().to_list()
+    assert len(set(names)) == len(names)
+    return names
+
+
+def race(root, writer, barrier):
+    for turn in range(4):
+        barrier.wait(120)
+        encode(root, f"{writer}-{turn}", f"w{writer}t{turn}")
+
+
+def test_eight_racing_processes_share_one_index(root, request):
+    barrier = PROCESSES.Barrier(8)
+    writers = [PROCESSES.Process(target=race, args=(root, n, barrier)) for n in range(8)]
+    for step in "start", "join":
+        for writer in writers:
+            getattr(writer, step)()
+    assert [writer.exitcode for writer in writers] == [0] * 8
+    names, store = checked_names(root), IndexStore(root / "store")
+    for writer, turn in itertools.product(range(8), range(4)):
+        check_output(root / "out" / f"{writer}-{turn}", names)
+    for version in map(store.version, store.numbers()):
+        assert store.names(version).read().to_list() == names[: version.size]
+    assert len(store.numbers()) == 32
+    if root.protocol:
+        assert request.getfixturevalue("s3").lost
+
+
+def write_until_killed(root, life, started):
+    started.set()
+    for turn in itertools.count():
+        encode(root, "daily", f"l{life}t{turn}")
+
+
+def test_a_writer_killed_at_random_moments_tears_nothing(root, request):
+    lives, longest = (40, 1.5) if root.protocol else (200, 0.3)
+    if root.protocol:
+        request.getfixturevalue("s3").lose_replies = 0
+    encode(root, "daily", "first")
+    moments, earlier = random.Random(0), []
+    for life in range(lives):
+        started = PROCESSES.Event()
+        writer = PROCESSES.Process(target=write_until_killed, args=(root, life, started))
+        writer.start()
+        assert started.wait(60)
+        time.sleep(moments.uniform(0, longest))
+        writer.kill()
+        writer.join()
+        assert writer.exitcode == -9
+        time.sleep(0.1 if root.protocol else 0)  # The server finishes the request that it has.
+        names = checked_names(root)
+        assert names[: len(earlier)] == earlier
+        check_output(root / "out" / "daily", earlier := names)
+    encode(root, "daily", "last")
+    check_output(root / "out" / "daily", checked_names(root))
+    assert len(IndexStore(root / "store").numbers()) > lives // 4
+    assert children(root / "out") == ["daily"]
+    assert not root.protocol or len(children(root / "out" / "daily")) == 2

@@ -1,0 +1,129 @@
+"""Both engines write the same bytes."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import ftops
+from ftops.engines.spark.engine import DRIVER_KEYS_SETTING, SparkEngine
+from ftops.engines.spark.session import EMBEDDED
+from ftops.formats import parts
+from tests.servers import python_without_ftops
+from tests.support import content, dummy, every_transform, manifest, mixed_rows, scaler, text
+
+pytestmark = pytest.mark.xdist_group("spark")
+JOBS = {
+    **every_transform(),
+    "split": ftops.Split(method="kfold", folds=2, stratify=0),
+    "split by group": ftops.Split(group=3),
+    "split by time": ftops.Split(order_by=1),
+    "bootstrap": ftops.Split(method="bootstrap"),
+    "resample": ftops.Resample(label_column=0, method="over"),
+}
+
+
+@pytest.fixture(scope="module")
+def spark(java):
+    from pyspark.sql import SparkSession
+
+    os.environ["PYSPARK_PYTHON"] = sys.executable
+    settings = {**EMBEDDED, "spark.sql.shuffle.partitions": "3"}
+    session = SparkSession.builder.master("local[2]").config(map=settings).getOrCreate()
+    yield session
+    session.stop()
+
+
+@pytest.fixture(autouse=True)
+def several_parts(monkeypatch):
+    monkeypatch.setattr(parts, "PART_BYTES", 3000)
+
+
+@pytest.mark.parametrize("name", JOBS)
+def test_every_job(bench, spark, monkeypatch, name):
+    monkeypatch.setattr(SparkEngine, "gather_limit", 50)  # Exact ranks by passes.
+    path, options = (
+        bench.file([*mixed_rows(), [1]]),
+        {"sample_rate": 0.8, "on_bad_rows": "set-aside"},
+    )
+    local = bench.run(JOBS[name], path, **options)
+    on_spark = bench.run(JOBS[name], path, spark_session=spark, parallelism=3, **options)
+    assert content(on_spark) == content(local)
+    assert manifest(on_spark)["versions"]["spark"] == spark.version
+    if "model" in local:
+        options["output_format"] = "parquet"
+        applied = bench.apply(local, path, spark_session=spark, **options)
+        assert content(applied) == content(bench.apply(local, path, **options))
+
+
+@pytest.mark.parametrize("limits", [{}, {"count_threshold": 2, "max_features": 260}])
+def test_a_vocabulary_too_large_for_the_driver(bench, spark, limits):
+    features = ["f3", "f1"], ["f2_f3"]
+    first = bench.run(dummy(*features), mixed_rows(60, seed=1))["featureIndexs"]
+    job = dummy(*features, feature_index=first, neg_sample_rate=0.7, **limits)
+    path = bench.file([*mixed_rows(), *[[1, 0, 0, 0, 0, 0]] * 600, [1, "深", "é", "z", 0, 0]])
+    large = bench.run(job, path, spark_session=spark, spark_conf={DRIVER_KEYS_SETTING: 10})
+    assert "number" in manifest(large)["seconds"]
+    assert content(large) == content(bench.run(job, path))
+    assert spark.conf.get(DRIVER_KEYS_SETTING, None) is None
+
+
+def test_wide_sparse_pca(bench, spark, monkeypatch):
+    monkeypatch.setattr(parts, "PART_BYTES", 40_000)
+    rng = np.random.default_rng(0)
+    rows = (" ".join(f"{i}:1" for i in np.unique(rng.zipf(1.2, 12) % 5000)) for _ in range(600))
+    path, job = bench.file("".join(f"1 {row}\n" for row in rows)), ftops.PCA(k=2)
+    assert content(bench.run(job, path, spark_session=spark)) == content(bench.run(job, path))
+
+
+@pytest.mark.parametrize("keys", [1, 10**6])
+def test_the_first_bad_row_is_named_by_its_true_line(bench, spark, keys):
+    rows = [[1, f"v{n}"] for n in range(3000)]
+    rows[1700] = rows[2900] = [1]
+    with pytest.raises(ftops.InputError, match="line 1701: the row has 1 cell "):
+        bench.run(dummy(), rows, spark_session=spark, spark_conf={DRIVER_KEYS_SETTING: keys})
+
+
+def test_s3(bench, spark, s3):
+    (s3.bucket / "in.csv").write_bytes(bench.file(mixed_rows()).read_bytes())
+    job = dummy(["f3"], index_store=f"{s3.bucket / 'store'}")
+    paths = s3.bucket / "in.csv", s3.bucket / "out"
+    result = ftops.run(job, *paths, spark_session=spark, storage_options=s3.options)
+    written = b"".join(
+        map(s3.bucket.fs.cat_file, s3.bucket.fs.ls(result["instances"], detail=False))
+    )
+    assert written.decode() == text(bench.run(dummy(["f3"]), mixed_rows()))
+
+
+def test_a_path_that_executors_cannot_see(bench, spark, monkeypatch):
+    start = SparkEngine.__init__
+
+    def on_the_drivers_own_disk(engine, *arguments):
+        start(engine, *arguments)
+        engine.marker.unlink()
+
+    monkeypatch.setattr(SparkEngine, "__init__", on_the_drivers_own_disk)
+    with pytest.raises(
+        ftops.InputError, match="executor cannot see .* storage that all executors share"
+    ):
+        bench.run(scaler(), "1,2\n", spark_session=spark)
+
+
+def embedded(bench, **environment):
+    arguments = "normalizer", bench.file("3,4\n"), bench.path(), "--engine", "spark"
+    command = [sys.executable, "-m", "ftops.cli", *arguments]
+    return subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
+
+
+def test_missing_java(bench):
+    ran = embedded(bench, JAVA_HOME=str(bench.folder))
+    assert (ran.returncode, "Spark needs Java 17" in ran.stderr) == (2, True)
+
+
+def test_a_library_that_executors_lack(bench, java):
+    ran = embedded(bench, PYSPARK_PYTHON=python_without_ftops(bench.path(), hidden=["polars"]))
+    assert (ran.returncode, "The Spark executors lack polars" in ran.stderr) == (2, True), (
+        ran.stderr
+    )

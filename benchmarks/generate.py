@@ -6,21 +6,14 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from benchmarks.shapes import CLICK_COLUMNS, WIDTH
+
 CHUNK_ROWS = 250_000
 # Vocabulary sizes in the manner of Criteo's 26 categorical columns: a few huge, most small.
 VOCABULARIES = [
     1460, 583, 10_000_000, 2_200_000, 305, 24, 12_517, 633, 3, 93_145, 5_683, 8_300_000, 3_194,
     27, 14_992, 5_400_000, 10, 5_652, 2_173, 4, 7_000_000, 18, 15, 286_181, 105, 142_572,
 ]  # fmt: skip
-CLICK_COLUMNS = [f"i{n}" for n in range(1, 14)] + [f"c{n}" for n in range(1, 27)]
-CROSSES = [("c1", "c2"), ("c7", "c14"), ("c10", "c17"), ("c15", "c20")]
-CLICK_CONFIG = {
-    "fields": [{"name": name, "index": at} for at, name in enumerate(["target", *CLICK_COLUMNS])],
-    "feature_cross": {
-        "id_features": [{"name": name} for name in CLICK_COLUMNS],
-        "comb_features": [{"name": f"{a}_{b}", "dependencies": f"{a},{b}"} for a, b in CROSSES],
-    },
-}
 
 Maker = Callable[[np.random.Generator, int], pl.DataFrame]
 
@@ -47,7 +40,7 @@ def clicks(rng: np.random.Generator, rows: int) -> pl.DataFrame:
     return pl.DataFrame({"target": (rng.random(rows) < 0.25).astype(int), **columns})
 
 
-def table(rng: np.random.Generator, rows: int, width: int = 30) -> pl.DataFrame:
+def table(rng: np.random.Generator, rows: int, width: int = WIDTH) -> pl.DataFrame:
     """Float columns: normal, log-normal and uniform in turn."""
     shapes = [
         lambda: rng.normal(50, 20, rows),

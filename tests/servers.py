@@ -130,7 +130,15 @@ class SparkCluster:
         ]
         main = "org.apache.spark.sql.connect.service.SparkConnectServer"
         server = self.start(
-            "spark-submit", "--master", self.url, "--class", main, *flags, "spark-internal"
+            "spark-submit",
+            "--master",
+            self.url,
+            "--driver-memory",
+            "1g",
+            "--class",
+            main,
+            *flags,
+            "spark-internal",
         )
         try:
             wait_for(lambda: is_listening(port), "Spark Connect")

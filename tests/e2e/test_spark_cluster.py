@@ -2,6 +2,7 @@
 
 import json
 import os
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -48,7 +49,7 @@ def test_spark_connect(bench, cluster, monkeypatch):
 
 
 def test_a_large_vocabulary_by_spark_submit_keeps_secrets_off_the_command_line(
-    bench, submit, caplog
+    bench, submit, monkeypatch
 ):
     path = bench.file("".join(f"1,v{n * 7919 % 700_001},hot\n" for n in range(700_000)))
     conf = {
@@ -57,15 +58,22 @@ def test_a_large_vocabulary_by_spark_submit_keeps_secrets_off_the_command_line(
         "spark.my.token": "t0ps3cret",
     }
     paths = {"input_path": path, "output_path": bench.path()}
-    with caplog.at_level("INFO"):
+    commands, start = [], subprocess.Popen.__init__
+
+    def recorded(process, command, **options):
+        commands.append(" ".join(command))
+        start(process, command, **options)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(subprocess.Popen, "__init__", recorded)
         result = perform(
             DummyEncodeOperator(
                 config=dummy_config(["f1", "f2"]), spark_conf=conf, **paths, **submit
             )
         )
     assert content(result) == content(bench.run(dummy(["f1", "f2"]), path))
-    assert "spark.my.token" not in caplog.text
-    assert "spark.ftops.driverKeys" in caplog.text
+    assert "t0ps3cret" not in "".join(commands)
+    assert "spark.ftops.driverKeys" in "".join(commands)
 
 
 def test_bad_input_comes_back_from_the_driver_as_its_message(bench, submit):

@@ -26,7 +26,7 @@ def page():
     need(program, "Chromium is not on the PATH")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program)
-        page = browser.new_page(viewport={"width": 1500, "height": 1100}, locale="en-US")
+        page = browser.new_page(viewport={"width": 1900, "height": 1100}, locale="en-US")
         page.set_default_timeout(60_000)
         yield page
         browser.close()

@@ -106,7 +106,7 @@ def test_a_path_that_executors_cannot_see(bench, spark, monkeypatch):
 
     monkeypatch.setattr(SparkEngine, "__init__", on_the_drivers_own_disk)
     with pytest.raises(
-        ftops.InputError, match="executor cannot see .* storage that all executors share"
+        ftops.InputError, match=r"executor cannot see .* storage that all executors share"
     ):
         bench.run(scaler(), "1,2\n", spark_session=spark)
 

@@ -171,7 +171,7 @@ def test_a_folder_of_files_with_headers(bench):
 def test_apply_matches_columns_by_name(bench):
     fit = bench.run(JOB, CLEAN)
     assert lines(bench.apply(fit, "PRICE,extra\n1.5,x\n")) == ["PRICE,extra", "0.5,x"]
-    with pytest.raises(ftops.InputError, match='no column "price".*Did you mean "prize"'):
+    with pytest.raises(ftops.InputError, match=r'no column "price".*Did you mean "prize"'):
         bench.apply(fit, "id,prize\n1,2\n")
     with pytest.raises(ftops.InputError, match="fitted on 3 columns, but the input has 2"):
         bench.apply(fit, "1,2\n")

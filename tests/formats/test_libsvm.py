@@ -27,7 +27,7 @@ def test_extras_are_read_and_kept(bench):
 )
 def test_bad_rows(bench, row, message):
     data = f"1 1:1\n\n{row}\n1 1:2\n"
-    with pytest.raises(ftops.InputError, match=f"line 3.*{message}"):
+    with pytest.raises(ftops.InputError, match=rf"line 3.*{message}"):
         bench.run(JOB, data)
     assert lines(bench.run(JOB, data, on_bad_rows="set-aside")) == ["1 1:0.5", "1 1:1.0"]
 
@@ -35,7 +35,7 @@ def test_bad_rows(bench, row, message):
 def test_the_base_and_width_belong_to_the_model(bench):
     fit = bench.run(scaler("standard", "0-2", mean=False, std=False), "1 0:5 2:7\n")
     assert matrix(bench.apply(fit, "1 1:6 2:7\n", output_format="dense")).tolist() == [[1, 0, 6, 7]]
-    with pytest.raises(ftops.InputError, match="line 1, index 3: .* indices 0 to 2"):
+    with pytest.raises(ftops.InputError, match=r"line 1, index 3: .* indices 0 to 2"):
         bench.apply(fit, "1 3:6\n", output_format="dense")
 
 

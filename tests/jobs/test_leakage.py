@@ -21,7 +21,7 @@ def test_test_data_shapes_nothing_however_many_jobs_later(bench, split, job):
         f"{split['test']}/*",
         later["data"],
     ):
-        with pytest.raises(ftops.LeakageError, match="test data.*allow_leakage"):
+        with pytest.raises(ftops.LeakageError, match=r"test data.*allow_leakage"):
             bench.run(job, path)
     assert bench.run(job, split["test"], allow_leakage=True)["rows"]
 

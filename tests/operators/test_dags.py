@@ -23,7 +23,7 @@ with DAG("failing", default_args={"retries": 3, "retry_delay": 0}) as dag:
     paths = {"config": f"{ROOT}/configs/dummy.json", "output_path": f"{ROOT}/out/failing"}
     nothing = task(lambda: None, task_id="nothing")()
     DummyEncodeOperator(
-        task_id="no_index", input_path=f"{ROOT}/data/clicks/day1.csv", feature_index=nothing, **paths
+        task_id="no_index", input_path=f"{ROOT}/data/clicks", feature_index=nothing, **paths
     )
     DummyEncodeOperator(task_id="bad_input", input_path=f"{ROOT}/data/absent.csv", **paths)
 """

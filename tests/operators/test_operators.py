@@ -138,6 +138,7 @@ def test_s3_by_connection_and_its_lineage(s3, monkeypatch):
 
 
 def test_importing_the_operators_loads_no_numeric_library():
-    code = "import sys, airflow.sdk; old = set(sys.modules); import ftops.operators; print(*set(sys.modules) - old)"
+    code = "import sys, airflow.sdk; old = set(sys.modules); import ftops.operators"
+    code += "; print(*set(sys.modules) - old)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"numpy", "polars", "pyarrow", "scipy", "pyspark", "fastapi"} & set(loaded)

@@ -40,7 +40,7 @@ def test_a_drift_limit_keeps_the_earlier_output_and_leaves_a_report(bench):
     earlier = ftops.apply(fit["model"], bench.file("1,a\n"), target, max_unseen_rate=0.4)
     before = content(earlier)
     with pytest.raises(
-        ftops.DriftError, match="f1 has drifted: 0.5 is above max_unseen_rate"
+        ftops.DriftError, match=r"f1 has drifted: 0.5 is above max_unseen_rate"
     ) as caught:
         ftops.apply(fit["model"], bench.file("1,a\n1,z\n"), target, max_unseen_rate=0.4)
     assert content(earlier) == before

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import logging
-import signal
 import sys
 from typing import Any
 
@@ -13,6 +11,7 @@ from ftops.cli.index import index
 from ftops.cli.jobs import job_command
 from ftops.errors import InputError
 from ftops.jobs.catalogue import job_types
+from ftops.process import own_the_process
 from ftops.version import __version__
 
 
@@ -46,9 +45,7 @@ def main() -> None:
       ftops scaler train.csv out/train --config scaler.json
       ftops apply test.csv out/test --model out/train/model
     """
-    logging.basicConfig(format="%(message)s")
-    logging.getLogger("ftops").setLevel(logging.INFO)
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # and clean up
+    own_the_process()
 
 
 for job_type in job_types().values():

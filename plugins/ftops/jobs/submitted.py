@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import logging
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +17,7 @@ from ftops.jobs.catalogue import job_types
 from ftops.jobs.execute import execute
 from ftops.jobs.request import Request
 from ftops.options import RunOptions
+from ftops.process import own_the_process
 
 LAUNCHER = "import sys\nfrom ftops.jobs.submitted import main\nmain(sys.argv[1])\n"
 
@@ -36,8 +36,7 @@ def as_json(request: Request) -> str:
 
 
 def main(path: str) -> None:
-    logging.basicConfig(format="%(message)s")
-    logging.getLogger("ftops").setLevel(logging.INFO)
+    own_the_process()
     fields = json.loads(Path(path).read_text(encoding="utf-8"))
     job, options = job_types()[fields["command"]](**fields["job"]), RunOptions(**fields["options"])
     storage = Storage(fields["storage"])

@@ -1,0 +1,114 @@
+"""Each job as a hand-written Polars script: `python -m … JOB INPUT OUTPUT`."""
+
+import sys
+
+import polars as pl
+
+from benchmarks.shapes import BINS, CLICK_COLUMNS, COMPONENTS, CROSSES
+
+every = pl.all()
+
+
+def floor(frame):
+    return frame
+
+
+def scaler(frame):
+    return frame.select((every - every.mean()) / every.std())
+
+
+def discrete(frame):
+    ranks = [-(-step * frame.height // BINS) - 1 for step in range(1, BINS)]
+    bounds = frame.select(every.sort().gather(ranks))
+    return frame.select(
+        pl.sum_horizontal((pl.col(own.name) > bound).cast(pl.UInt8) for bound in own)
+        for own in bounds
+    )
+
+
+def normalizer(frame):
+    return frame.select(every / pl.sum_horizontal(every * every).sqrt())
+
+
+def impute(frame):
+    return frame.select(every.fill_null(every.median()))
+
+
+def quantile(frame):
+    return frame.select((every.rank() - 1) / (every.count() - 1))
+
+
+def pca(frame):
+    import numpy as np
+
+    values = frame.to_numpy()
+    values -= values.mean(axis=0)
+    components = np.linalg.eigh(values.T @ values)[1][:, ::-1][:, :COMPONENTS]
+    return pl.from_numpy(values @ components)
+
+
+def split(source, target):
+    import numpy as np
+
+    frame = pl.read_csv(source, has_header=False, infer_schema=False)
+    in_test = np.random.default_rng(0).permutation(frame.height) < 0.3 * frame.height
+    frame.filter(in_test).write_csv(target, include_header=False)
+    frame.filter(~in_test).write_csv(f"{target}.train", include_header=False)
+
+
+def dummy(source, target):
+    if source.endswith(".parquet"):
+        frame = pl.read_parquet(source)
+    else:
+        schema = dict.fromkeys(["target", *CLICK_COLUMNS], pl.String)
+        frame = pl.read_csv(
+            source, has_header=False, separator="\t", schema=schema, quote_char=None
+        )
+    frame = frame.with_columns(
+        pl.when(
+            ~pl.col(name).is_in(["0", "-1"] if frame[name].dtype == pl.String else [0, -1])
+        ).then(name)
+        for name in CLICK_COLUMNS
+    ).with_columns(pl.concat_str(a, b, separator="_").alias(f"{a}_{b}") for a, b in CROSSES)
+    features = frame.columns[1:]
+    values = frame.select(pl.col(features).drop_nulls().unique().implode())
+    values = {name: values[name][0] for name in features}
+    names = pl.concat(
+        [f"{name}_" + own.cast(pl.String).alias("name") for name, own in values.items()]
+    )
+    indices, start = names.rank("ordinal") - 1, 0
+    coded = []
+    for name, own in values.items():
+        coded.append(
+            pl.col(name).replace_strict(own, indices[start : start + len(own)], default=None)
+        )
+        start += len(own)
+    row = (
+        pl.concat_list(features)
+        .list.drop_nulls()
+        .list.sort()
+        .cast(pl.List(pl.String))
+        .list.join(",")
+    )
+    text = {"include_header": False, "quote_style": "never"}
+    frame.with_columns(coded).lazy().select("target", row).sink_csv(target, **text)
+    names.sort().to_frame().with_row_index().select("name", "index").write_csv(
+        f"{target}.index", separator=":", **text
+    )
+
+
+def main(job, source, target):
+    if job in ("dummy", "split"):
+        globals()[job](source, target)
+    elif source.endswith(".parquet"):
+        globals()[job](pl.read_parquet(source)).write_parquet(
+            target, compression="snappy", statistics=False
+        )
+    else:
+        globals()[job](pl.read_csv(source, has_header=False)).write_csv(
+            target, include_header=False
+        )
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,12 @@
+"""What ftops and its peers must agree on. Peers import this, so it imports nothing."""
+
+BINS, COMPONENTS, WIDTH = 16, 5, 30
+CLICK_COLUMNS = [f"i{n}" for n in range(1, 14)] + [f"c{n}" for n in range(1, 27)]
+CROSSES = [("c1", "c2"), ("c7", "c14"), ("c10", "c17"), ("c15", "c20")]
+CLICK_CONFIG = {
+    "fields": [{"name": name, "index": at} for at, name in enumerate(["target", *CLICK_COLUMNS])],
+    "feature_cross": {
+        "id_features": [{"name": name} for name in CLICK_COLUMNS],
+        "comb_features": [{"name": f"{a}_{b}", "dependencies": f"{a},{b}"} for a, b in CROSSES],
+    },
+}

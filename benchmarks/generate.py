@@ -1,12 +1,16 @@
 """Seeded inputs for the benchmarks."""
 
+import gzip
+import shutil
+import sys
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from benchmarks.shapes import CLICK_COLUMNS, WIDTH
+from benchmarks.shapes import CLICK_COLUMNS, DATA, WIDTH
 
 CHUNK_ROWS = 250_000
 # Vocabulary sizes in the manner of Criteo's 26 categorical columns: a few huge, most small.
@@ -57,3 +61,99 @@ def write_text(path: Path, make: Maker, rows: int, sep: str = ",", seed: int = 0
             chunk = make(rng, min(CHUNK_ROWS, rows - start))
             chunk.write_csv(file, include_header=False, separator=sep, quote_style="never")
     return path
+
+
+def multi_valued(rng: np.random.Generator, rows: int) -> pl.DataFrame:
+    """A label, a cell of 50 tags, and a country."""
+    tags = hexadecimal(zipf(rng, 200_000, rows * 50)).reshape((rows, 50)).arr.join("|")
+    return pl.DataFrame(
+        {"y": rng.integers(2, size=rows), "tags": tags, "c": rng.integers(1, 30, rows)}
+    )
+
+
+def write_libsvm(path: Path, rows: int, width: int, entries: int) -> None:
+    """Zipf-distributed columns."""
+    rng = np.random.default_rng(0)
+    frame = pl.DataFrame(
+        {
+            "row": np.repeat(np.arange(rows), entries),
+            "index": zipf(rng, width, rows * entries),
+            "value": rng.integers(1, 100, rows * entries) / 10,
+        }
+    )
+    ordered = frame.unique(["row", "index"], keep="first").sort("row", "index")
+    pairs = pl.format("{}:{}", "index", "value").str.join(" ")
+    lines = ordered.group_by("row", maintain_order=True).agg(pairs.alias("pairs"))
+    lines.with_columns(pl.col("row") % 2).write_csv(
+        path, include_header=False, separator=" ", quote_style="never"
+    )
+
+
+def write_small_files(folder: Path, count: int, rows: int) -> None:
+    folder.mkdir()
+    for number in range(count):
+        write_text(folder / f"part-{number:05}.csv", table, rows, seed=number)
+
+
+def write_index(path: Path, size: int) -> None:
+    names = "c3_" + hexadecimal(np.arange(size, dtype=np.uint64))
+    pl.DataFrame({"name": names, "index": np.arange(size)}).write_csv(
+        path, include_header=False, separator=":"
+    )
+
+
+def constant_but_few(rng: np.random.Generator, rows: int) -> pl.DataFrame:
+    return table(rng, rows).select(pl.when(pl.all() > 99).then(pl.all()).otherwise(1.5).name.keep())
+
+
+def distinct_ids(rng: np.random.Generator, rows: int) -> pl.DataFrame:
+    ids = [pl.Series(str(n), rng.integers(2**60, size=rows)) for n in range(3)]
+    return pl.DataFrame([pl.Series("target", rng.integers(2, size=rows)), *ids])
+
+
+def write_gzip(path: Path) -> None:
+    with prepared("table.csv").open("rb") as plain, gzip.open(path, "wb", 1) as packed:
+        shutil.copyfileobj(plain, packed)
+
+
+def write_parquet(path: Path) -> None:
+    pl.read_csv(prepared("table.csv"), has_header=False).write_parquet(path, compression="snappy")
+
+
+ROWS = 2_000_000
+INPUTS: dict[str, Callable[[Path], object]] = {
+    "table.csv": lambda path: write_text(path, table, ROWS),
+    "table-tiny.csv": lambda path: write_text(path, table, 100),
+    "table-tenfold.csv": lambda path: write_text(path, table, 10 * ROWS),
+    "table.csv.gz": write_gzip,
+    "table.parquet": write_parquet,
+    "clicks.tsv": lambda path: write_text(path, clicks, ROWS, "\t"),
+    "clicks-tiny.tsv": lambda path: write_text(path, clicks, 100, "\t"),
+    "clicks-day.tsv": lambda path: write_text(path, clicks, 10_000, "\t", seed=1),
+    "clicks-tenfold.tsv": lambda path: write_text(path, clicks, 10 * ROWS, "\t"),
+    "clicks.parquet": lambda path: clicks(np.random.default_rng(0), ROWS).write_parquet(
+        path, compression="snappy"
+    ),
+    "wide.csv": lambda path: write_text(path, lambda rng, rows: table(rng, rows, 2000), 30_000),
+    "small-files": lambda path: write_small_files(path, 5000, 400),
+    "multi.csv": lambda path: write_text(path, multi_valued, 400_000),
+    "distinct.csv": lambda path: write_text(path, distinct_ids, ROWS),
+    "equal.csv": lambda path: write_text(path, constant_but_few, ROWS),
+    "sparse.libsvm": lambda path: write_libsvm(path, 200_000, 100_000, 60),
+    "index.txt": lambda path: write_index(path, 30_000_000),
+}
+
+
+def prepared(name: str) -> Path:
+    """An input, written on first use."""
+    path = DATA / name
+    if not path.exists():
+        DATA.mkdir(exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=DATA) as folder:
+            INPUTS[name](draft := Path(folder, name))
+            draft.rename(path)
+    return path
+
+
+if __name__ == "__main__":
+    prepared(sys.argv[1])

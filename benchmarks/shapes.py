@@ -1,5 +1,8 @@
-"""What ftops and its peers must agree on. Peers import this, so it imports nothing."""
+"""What ftops and its peers must agree on."""
 
+from pathlib import Path
+
+DATA = Path(__file__).parent / "data"
 BINS, COMPONENTS, WIDTH = 16, 5, 30
 CLICK_COLUMNS = [f"i{n}" for n in range(1, 14)] + [f"c{n}" for n in range(1, 27)]
 CROSSES = [("c1", "c2"), ("c7", "c14"), ("c10", "c17"), ("c15", "c20")]

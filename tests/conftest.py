@@ -33,5 +33,5 @@ def bench(tmp_path):
 @pytest.fixture
 def small_parts(monkeypatch):
     """Cut small inputs into many parts, and small indexes into many files."""
-    monkeypatch.setattr(parts, "PART_BYTES", 2048)
+    monkeypatch.setattr(parts, "PART_BYTES", 8192)
     monkeypatch.setattr(names, "CHUNK_NAMES", 64)

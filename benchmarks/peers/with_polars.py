@@ -1,5 +1,6 @@
 """Each job as a hand-written Polars script: `python -m … JOB INPUT OUTPUT`."""
 
+import os
 import sys
 
 import polars as pl
@@ -79,9 +80,9 @@ def dummy(source, target):
     indices, start = names.rank("ordinal") - 1, 0
     coded = []
     for name, own in values.items():
-        coded.append(
-            pl.col(name).replace_strict(own, indices[start : start + len(own)], default=None)
-        )
+        table = pl.DataFrame({name: own, "index": indices[start : start + len(own)]})
+        joined = frame.select(name).join(table, on=name, how="left", maintain_order="left")
+        coded.append(joined["index"].alias(name))
         start += len(own)
     row = (
         pl.concat_list(features)
@@ -91,13 +92,16 @@ def dummy(source, target):
         .list.join(",")
     )
     text = {"include_header": False, "quote_style": "never"}
-    frame.with_columns(coded).lazy().select("target", row).sink_csv(target, **text)
-    names.sort().to_frame().with_row_index().select("name", "index").write_csv(
+    frame.with_columns(coded).lazy().select("target", row).sink_csv(
+        target, engine="streaming", **text
+    )
+    names.sort().to_frame("name").with_row_index().select("name", "index").write_csv(
         f"{target}.index", separator=":", **text
     )
 
 
 def main(job, source, target):
+    pl.Config.set_engine_affinity("in-memory")  # On frames in memory, streaming is slower.
     if job in ("dummy", "split"):
         globals()[job](source, target)
     elif source.endswith(".parquet"):
@@ -105,6 +109,7 @@ def main(job, source, target):
             target, compression="snappy", statistics=False
         )
     else:
+        source = f"{source}/*" if os.path.isdir(source) else source
         globals()[job](pl.read_csv(source, has_header=False)).write_csv(
             target, include_header=False
         )

@@ -31,7 +31,7 @@ def submit(cluster, monkeypatch):
 
 
 def test_spark_connect(bench, cluster, monkeypatch):
-    monkeypatch.setattr(parts, "PART_BYTES", 4000)
+    monkeypatch.setattr(parts, "PART_BYTES", 32_000)
     path, job = bench.file(mixed_rows()), every_transform()["pipeline"]
     with cluster.connect_server() as port:
         connection = {"conn_type": "spark_connect", "host": "127.0.0.1", "port": port}

@@ -38,7 +38,7 @@ def spark(java):
 
 @pytest.fixture(autouse=True)
 def several_parts(monkeypatch):
-    monkeypatch.setattr(parts, "PART_BYTES", 3000)
+    monkeypatch.setattr(parts, "PART_BYTES", 16_000)
 
 
 @pytest.mark.parametrize("name", JOBS)

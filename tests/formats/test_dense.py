@@ -44,7 +44,7 @@ FORMS = {
 
 
 @pytest.mark.parametrize("form", FORMS)
-@pytest.mark.parametrize("part_bytes", [64, 1 << 20])
+@pytest.mark.parametrize("part_bytes", [512, 1 << 20])
 def test_gives_the_clean_files_result(bench, monkeypatch, form, part_bytes):
     monkeypatch.setattr(parts, "PART_BYTES", part_bytes)
     path = bench.file(FORMS[form])

@@ -24,7 +24,7 @@ def classes(folder):
 
 @pytest.fixture
 def tiny_parts(monkeypatch):
-    monkeypatch.setattr(parts, "PART_BYTES", 128)
+    monkeypatch.setattr(parts, "PART_BYTES", 1024)
 
 
 @pytest.mark.parametrize(("rows", "share", "size"), [(100, 0.07, 7), (50, 0.14, 7), (10, 0.25, 3)])
@@ -123,7 +123,7 @@ def test_leave_one_out(bench):
 def test_only_the_seed_and_the_repeat_change_a_split(bench, monkeypatch, method):
     path, job = bench.file([[n] for n in range(900)]), ftops.Split(method=method, repeats=2)
     whole = [text(fold["test"]) for fold in bench.run(job, path)["folds"]]
-    monkeypatch.setattr(parts, "PART_BYTES", 512)
+    monkeypatch.setattr(parts, "PART_BYTES", 4096)
     cut = bench.run(job, path, parallelism=1)
     assert [text(fold["test"]) for fold in cut["folds"]] == whole
     assert content(bench.run(job, path, parallelism=3)) == content(cut)

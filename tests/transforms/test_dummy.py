@@ -10,7 +10,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ftops
-from ftops.transforms.dummy import coding
 from ftops.transforms.dummy.index_text import in_index_order, parse_entries
 from tests.support import decoded, discrete, dummy, dummy_config, index, lines, manifest, text
 
@@ -249,6 +248,7 @@ def plain_loop(rows, features, threshold):
 
 
 VALUES = ["a", "b", "a_b", "_", "f2_a_b", "f2", "0", "-1", "5", "5.0", " 5", "", "\\", "\\_", "深"]
+VALUES += ["longer than twelve bytes"]
 CELLS = st.lists(st.sampled_from(VALUES), min_size=1, max_size=3).map("|".join)
 
 
@@ -257,10 +257,8 @@ CELLS = st.lists(st.sampled_from(VALUES), min_size=1, max_size=3).map("|".join)
         st.tuples(st.just("1"), CELLS, st.sampled_from(VALUES), CELLS), min_size=1, max_size=25
     ),
     st.integers(1, 2),
-    st.sampled_from([0, 10**6]),
 )
-def test_equals_a_plain_loop(bench, monkeypatch, rows, threshold, smallest_hashed):
-    monkeypatch.setattr(coding, "SMALLEST_HASHED", smallest_hashed)
+def test_equals_a_plain_loop(bench, rows, threshold):
     ids, crosses = ["f1", "f2"], ["f1_f2", "f1_f2_f3"]
     fit = bench.run(dummy(ids, crosses, count_threshold=threshold), rows, sep=",")
     expected, names = plain_loop(rows, ids + crosses, threshold), list(index(fit))

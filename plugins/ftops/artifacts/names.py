@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from upath import UPath
@@ -59,9 +59,10 @@ class NameWriter:
     def path(self, number: int) -> UPath:
         return self.folder / f"{self.prefix}-{number:05}.parquet"
 
-    def all(self, names: pl.Series) -> NameList:
+    def all(self, names: pl.Series, each: Callable[..., Iterable[NameFile]] = map) -> NameList:
         starts = range(0, len(names), CHUNK_NAMES)
-        return NameList(tuple(self(n, names[at : at + CHUNK_NAMES]) for n, at in enumerate(starts)))
+        files = each(lambda at: self(at // CHUNK_NAMES, names[at : at + CHUNK_NAMES]), starts)
+        return NameList(tuple(files))
 
     def copy(self, number: int, file: NameFile) -> NameFile:
         return self._store(number, read_checked(file.path, file.checksum), file.count)

@@ -1,4 +1,8 @@
-"""Counting and looking up keys in one process's memory."""
+"""Counting and looking up keys in one process's memory.
+
+Both go by two independent hashes of each name, over 90 bits in all, which is several times quicker
+than comparing text. Hashes never leave the process: another version of Polars has others.
+"""
 
 from __future__ import annotations
 
@@ -8,123 +12,162 @@ from typing import Any
 
 from ftops.artifacts.names import NameList, NameWriter
 from ftops.engines.base import Admission, KeyCounts
+from ftops.engines.resources import on_threads
 from ftops.libs import Array, np, pl
 
-SMALLEST_COMPACTION = 8_000_000  # keys
+SHARD_BITS = 4
+SMALLEST_COMPACTION = 600_000  # keys in a shard
+
+
+def _hashes(names: pl.Series) -> tuple[Array, Array]:
+    return names.hash(1).to_numpy(), names.hash(2).to_numpy()
+
+
+def _sort_with_positions(hashes: Array) -> tuple[Array, Any]:
+    """The hashes in order, each with its old position in its low bits, and those bits' mask."""
+    mask = np.uint64((1 << len(hashes).bit_length()) - 1)
+    packed = hashes & ~mask
+    packed |= np.arange(len(hashes), dtype=np.uint32)
+    packed.sort()
+    return packed, mask
+
+
+class _Shard:
+    def __init__(self) -> None:
+        self.frames: list[pl.DataFrame] = []
+        self.distinct = self._pending = 0
+        self._lock = Lock()
+
+    def add(self, counts: pl.DataFrame) -> None:
+        with self._lock:
+            self.frames.append(counts)
+            self._pending += counts.height
+            if self._pending > max(SMALLEST_COMPACTION, self.distinct):
+                self.totals()
+
+    def totals(self) -> pl.DataFrame:
+        if self._pending:
+            self.frames = [_summed(pl.concat(self.frames))]
+            self.distinct, self._pending = self.frames[0].height, 0
+        return self.frames[0].select("name", "count")
+
+
+def _summed(counts: pl.DataFrame) -> pl.DataFrame:
+    packed, mask = _sort_with_positions(counts["hash"].to_numpy())
+    rows = (packed & mask).view(np.int64)
+    starts = np.flatnonzero(np.append(True, packed[1:] ^ packed[:-1] > mask))
+    checks = counts["check"].to_numpy()[rows]
+    alike = checks == np.repeat(checks[starts], np.diff(starts, append=len(rows)))
+    totals = np.zeros(counts.height, np.int64)
+    totals[rows[starts]] = np.add.reduceat(counts["count"].to_numpy()[rows] * alike, starts)
+    summed = counts.with_columns(count=totals).filter(totals > 0)
+    # The few names that sorted beside another by chance are summed among themselves.
+    return summed if alike.all() else pl.concat([summed, _summed(counts[rows[~alike]])])
 
 
 class Tally(KeyCounts):
-    """Key counts, in memory that grows with the distinct keys and not with the rows."""
+    """Key counts, in memory that grows with the distinct keys and not with the rows.
+
+    Several threads may add at once. Shards keep the work parallel and its arrays small.
+    """
 
     def __init__(self, counts: Iterable[pl.DataFrame] = ()) -> None:
-        self._frames = [pl.DataFrame(schema={"name": pl.String, "count": pl.Int64})]
-        self._pending = 0
-        for frame in counts:
-            self.add(frame)
+        self._shards = [_Shard() for _ in range(1 << SHARD_BITS)]
+        on_threads(self.add, counts)
 
     @property
     def least_size(self) -> int:
         """There are at least this many distinct keys."""
-        return self._frames[0].height
+        return sum(shard.distinct for shard in self._shards)
 
     def add(self, counts: pl.DataFrame) -> None:
-        self._frames.append(counts)
-        self._pending += counts.height
-        if self._pending > max(SMALLEST_COMPACTION, self.least_size // 2):
-            self.totals()
+        hashes, checks = _hashes(counts["name"])
+        shards = checks.astype(np.uint8) >> (8 - SHARD_BITS)
+        ordered = counts.with_columns(hash=hashes, check=checks)[np.argsort(shards, kind="stable")]
+        start = 0
+        for shard, size in zip(self._shards, np.bincount(shards).tolist(), strict=False):
+            if size:
+                shard.add(ordered.slice(start, size))
+            start += size
 
     def totals(self) -> pl.DataFrame:
-        if len(self._frames) > 1:
-            self._frames, self._pending = [_summed(pl.concat(self._frames))], 0
-        return self._frames[0]
+        empty = pl.DataFrame(schema={"name": pl.String, "count": pl.Int64})
+        return pl.concat([empty, *on_threads(_Shard.totals, (s for s in self._shards if s.frames))])
 
     def new_names(self, known: NameList, admission: Admission, writer: NameWriter) -> NameList:
-        new = self.totals().filter(pl.col("count") >= admission.least_count)
+        new = self.totals()
+        if admission.least_count > 1:
+            new = new.filter(pl.col("count") >= admission.least_count)
         if known.files and new.height:
             # The index streams past today's keys, so a small day needs little memory.
-            today, is_new = KeyIndex(new["name"]), np.ones(new.height + 1, bool)
-            for file in known.files:
-                is_new[today.find(file.read())] = False
+            today, is_new = KeyIndex([_hashes(new["name"])]), np.ones(new.height + 1, bool)
+            on_threads(lambda file: is_new.put(today.find(file.read()), False), known.files)
             new = new.filter(is_new[:-1])
         if admission.room is not None and new.height > admission.room:
             new = new.sort("count", "name", descending=[True, False]).head(admission.room)
-        return writer.all(new["name"].sort())
-
-
-def _summed(counts: pl.DataFrame) -> pl.DataFrame:
-    """Group by name. Grouping by its hash is far quicker, and a second hash shows if that erred."""
-    name = pl.col("name")
-    groups = (
-        counts.lazy()
-        .with_columns(hash=name.hash(1), check=name.hash(2))
-        .group_by("hash")
-        .agg(
-            name.first(),
-            pl.col("count").sum(),
-            low=pl.col("check").min(),
-            high=pl.col("check").max(),
-        )
-        .collect(engine="in-memory")
-    )
-    if (groups["low"] != groups["high"]).any():
-        return counts.group_by("name").agg(pl.col("count").sum())
-    return groups.select("name", "count")
+        return writer.all(new["name"].sort(), on_threads)
 
 
 class KeyIndex:
-    """Finds the positions of names by binary search in their sorted hashes."""
+    """Finds the positions of distinct names, and keeps none of their text."""
 
-    def __init__(self, names: pl.Series) -> None:
-        self._names = names.rechunk()
-        for self._seed in range(64):  # Until no two names share a hash.
-            hashes = self._names.hash(self._seed).to_numpy()
-            self._order = np.argsort(hashes)
-            self._hashes = hashes[self._order]
-            if (self._hashes[1:] != self._hashes[:-1]).all():
-                return
-        raise ValueError("The names of an index must be distinct.")
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return KeyIndex, (self._names,)  # Another process may hash differently.
+    def __init__(self, hashed: list[tuple[Array, Array]]) -> None:
+        size = sum(len(hashes) for hashes, _ in hashed)
+        self._entries = np.empty((size + 1, 2), np.uint64)
+        self._entries[-1] = 2**64 - 1  # Every search ends at this one. No position is all ones.
+        nothing = np.zeros(0, np.uint64)
+        packed, self._mask = _sort_with_positions(
+            np.concatenate([nothing, *(h for h, _ in hashed)])
+        )
+        self._entries[:-1, 0] = packed
+        checks = np.concatenate([nothing, *(checks for _, checks in hashed)])
+        hashed.clear()
+        self._entries[:-1, 1] = checks[(packed & self._mask).view(np.int64)]
+        bits = max(size.bit_length(), 1)
+        self._shift = np.uint64(64 - bits)
+        packed >>= self._shift
+        self._starts = np.zeros((1 << bits) + 1, np.uint32)
+        np.cumsum(np.bincount(packed.view(np.int64), minlength=1 << bits), out=self._starts[1:])
 
     def find(self, names: pl.Series) -> Array:
         """Each name's position, or -1."""
-        found = np.full(len(names), -1)
-        if not len(self._names):
-            return found
-        hashes = names.hash(self._seed).to_numpy()
-        order = np.argsort(hashes)  # Searching in order keeps the table in cache.
-        wanted = hashes[order]
-        slots = np.searchsorted(self._hashes, wanted).clip(max=len(self._hashes) - 1)
-        hit = self._hashes[slots] == wanted
-        found[order[hit]] = self._order[slots[hit]]
-        candidates = np.flatnonzero(found >= 0)
-        same = self._names.gather(found[candidates]) == names.gather(candidates)
-        found[candidates[~same.to_numpy()]] = -1
+        hashes, checks = _hashes(names)
+        found, pending = np.full(len(names), -1), np.arange(len(names))
+        slots = self._starts.take((hashes >> self._shift).view(np.int64)).astype(np.int64)
+        while len(pending):  # Step through each name's bucket, which holds about one entry.
+            packed, check = self._entries.take(slots, axis=0).T
+            same = (check == checks) & (packed ^ hashes <= self._mask)
+            hits = np.flatnonzero(same)
+            found[pending[hits]] = packed[hits] & self._mask
+            going = np.flatnonzero(~same & (packed < hashes | self._mask))
+            pending, hashes, checks = pending[going], hashes[going], checks[going]
+            slots = slots[going] + 1
         return found
 
 
 class LoadedNames:
-    """A name list that each process reads once, when it first needs it."""
+    """Names that each process reads and hashes once, when it first needs them."""
 
-    def __init__(self, names: NameList) -> None:
-        self._list = names
+    def __init__(self, names: NameList | pl.Series) -> None:
+        self._source = names
         self._lock = Lock()
-        self._series: pl.Series | None = None
         self._index: KeyIndex | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return LoadedNames, (self._list,)
+        return LoadedNames, (self._source,)
 
     def series(self) -> pl.Series:
         with self._lock:
-            if self._series is None:
-                self._series = self._list.read().rechunk()
-            return self._series
+            if isinstance(self._source, NameList):
+                self._source = self._source.read().rechunk()
+            return self._source
 
     def find(self, names: pl.Series) -> Array:
-        series = self.series()
         with self._lock:
             if self._index is None:
-                self._index = KeyIndex(series)
+                source = self._source
+                if isinstance(source, NameList):
+                    self._index = KeyIndex(on_threads(lambda f: _hashes(f.read()), source.files))
+                else:
+                    self._index = KeyIndex([_hashes(source)])
         return self._index.find(names)

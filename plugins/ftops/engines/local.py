@@ -88,7 +88,9 @@ class LocalParts(Parts[T]):
         return fold((Subtree(number, 1, value) for number, value in enumerate(results)), merge)
 
     def count_keys(self: LocalParts[K]) -> KeyCounts:
-        return Tally(self.engine.in_order("count", lambda n: self.compute(n).keys, self.count))
+        tally = Tally()
+        self.reduce("count", lambda part: tally.add(part.keys), lambda *_: None)
+        return tally
 
     def look_up(self: LocalParts[K], names: NameList) -> Parts[tuple[K, Array]]:
         index = LoadedNames(names)

@@ -3,10 +3,16 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import TypeVar
 
 from ftops.errors import InputError
 from ftops.libs import pl
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 MOST_CACHE_BYTES = 700 << 20
 MEMORY_LIMIT_FILES = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
@@ -24,6 +30,12 @@ def memory_limit() -> int:
 def threads() -> int:
     """Polars sizes its pool by the processor affinity and the container's CPU quota."""
     return max(1, min(pl.thread_pool_size(), memory_limit() // 2 // BYTES_PER_THREAD))
+
+
+def on_threads(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    """For work on what this process holds in memory, whichever the engine."""
+    with ThreadPoolExecutor(threads()) as pool:
+        return list(pool.map(function, items))
 
 
 def cache_budget() -> int:

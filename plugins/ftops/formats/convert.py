@@ -6,34 +6,30 @@ from dataclasses import replace
 
 from ftops.formats.batch import Batch, DenseBatch
 from ftops.formats.cells import as_text
-from ftops.formats.schema import INDICES, LABEL, TARGET, Schema
-from ftops.formats.sparse import SparseBatch, check_fillable, offsets_of
-from ftops.libs import Array, np, pa, pl
+from ftops.formats.instances import Instances
+from ftops.formats.schema import INDICES, LABEL, Schema
+from ftops.formats.sparse import SparseBatch, check_fillable, lists
+from ftops.libs import np, pl
 
 
-def lists(items: pl.Series, lengths: Array) -> pl.Series:
-    """Cut a series into consecutive lists."""
-    offsets = pl.Series(offsets_of(lengths)).to_arrow()
-    flat = items.rechunk().to_arrow(compat_level=pl.CompatLevel.newest())
-    return pl.Series(items.name, pa.LargeListArray.from_arrays(offsets, flat))
-
-
-def instances(batch: Batch, targets: pl.Series, items: pl.Series, lengths: Array) -> DenseBatch:
-    frame = pl.DataFrame({TARGET: targets, INDICES: lists(items, lengths)})
-    return DenseBatch(frame, batch.records, batch.trail)
-
-
-def flat_instances(batch: Batch) -> tuple[pl.Series, Array, Array]:
-    """The targets, lengths and indices of instances in any of their formats."""
+def to_instances(batch: Batch) -> Instances:
+    """From any of the formats that instances can be written in."""
+    if isinstance(batch, Instances):
+        return batch
     if isinstance(batch, SparseBatch):
-        return batch.cells(LABEL), batch.lengths, batch.indices - 1
-    targets, rows = batch.frame.get_columns()
-    indices = rows.explode(empty_as_null=False, keep_nulls=False).fill_null(-1)
-    return targets, rows.list.len().fill_null(0).to_numpy().astype(np.int64), indices.to_numpy()
+        targets, lengths, items = batch.cells(LABEL), batch.lengths, pl.Series(batch.indices - 1)
+    else:
+        targets, rows = batch.frame.get_columns()
+        lengths = rows.list.len().fill_null(0).to_numpy().astype(np.int64)
+        items = rows.explode(empty_as_null=False, keep_nulls=False)
+    return Instances.of(batch, targets, lengths, np.arange(len(items)), items)
 
 
 def to_dense(batch: Batch, schema: Schema) -> DenseBatch:
     """The label, then a column for every index that the schema spans."""
+    if isinstance(batch, Instances):
+        frame = batch.frame.with_columns(lists(batch.flat(), batch.lengths).alias(INDICES))
+        return DenseBatch(frame, batch.records, batch.trail)
     if isinstance(batch, DenseBatch):
         return batch
     assert isinstance(batch, SparseBatch)
@@ -58,16 +54,15 @@ def to_sparse(batch: Batch, schema: Schema) -> SparseBatch:
         unfit, lambda _: (label, "a libsvm label cannot be empty or hold a space")
     )
     if schema.kind == "instances":
-        labels, lengths, indices = flat_instances(batch)
-        ones = pl.Series(np.ones(len(indices), np.int8))
-        frame = labels.to_frame(LABEL)
-        return SparseBatch(frame, batch.records, batch.trail, lengths, indices + 1, ones)
+        rows = to_instances(batch)
+        ones, frame = pl.Series(np.ones(len(rows.codes), np.int8)), rows.targets.to_frame(LABEL)
+        return SparseBatch(frame, rows.records, rows.trail, rows.lengths, rows.indices() + 1, ones)
     batch, values = batch.numbers(columns)
-    rows, at = np.nonzero(values.T)
+    row, at = np.nonzero(values.T)
     # Each value keeps the text that it has in dense output.
     texts = [as_text(batch.categories(column)).str.strip_chars() for column in columns]
-    entries = pl.concat([pl.Series([], dtype=pl.String), *texts]).gather(at * len(batch) + rows)
-    lengths = np.bincount(rows, minlength=len(batch))
+    entries = pl.concat([pl.Series([], dtype=pl.String), *texts]).gather(at * len(batch) + row)
+    lengths = np.bincount(row, minlength=len(batch))
     frame = batch.cells(label).to_frame(LABEL)
     sparse = SparseBatch(frame, batch.records, batch.trail, lengths, at + 1, entries)
     return replace(sparse, entries=entries.replace("", None))

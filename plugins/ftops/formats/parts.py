@@ -12,7 +12,7 @@ from ftops import limits
 from ftops.artifacts.paths import File, read_range
 from ftops.errors import InputError
 
-PART_BYTES = 16 << 20
+PART_BYTES = 32 << 20
 BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 
 
@@ -37,6 +37,11 @@ class Part:
     segments: tuple[Segment, ...]
     share: float = 1.0
     """About what fraction of the input this is."""
+
+
+def part_bytes(input_bytes: int) -> int:
+    """Large parts repeat fewer keys, and small ones let a small input fill the cores."""
+    return min(max(input_bytes // 16, PART_BYTES // 8), PART_BYTES)
 
 
 def even_cuts(file: File, part_bytes: int) -> list[int]:

@@ -12,7 +12,7 @@ from ftops.errors import InputError
 from ftops.formats.batch import Batch, not_a_number
 from ftops.formats.cells import as_text, to_numbers
 from ftops.formats.schema import LABEL, Column
-from ftops.libs import Array, np, pl
+from ftops.libs import Array, np, pa, pl
 
 QID, COMMENT, LINE = "qid", "comment", "line"
 
@@ -27,6 +27,13 @@ def ranges(starts: Array, lengths: Array) -> Array:
     """The concatenation of arange(start, start + length) for each pair."""
     offsets = offsets_of(lengths)
     return np.asarray(np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1]))
+
+
+def lists(items: pl.Series, lengths: Array) -> pl.Series:
+    """Cut a series into consecutive lists."""
+    offsets = pl.Series(offsets_of(lengths)).to_arrow()
+    flat = items.rechunk().to_arrow(compat_level=pl.CompatLevel.newest())
+    return pl.Series(items.name, pa.LargeListArray.from_arrays(offsets, flat))
 
 
 def find(haystack: Array, needles: Array) -> Array:

@@ -9,10 +9,12 @@ from typing import IO, Any, ClassVar
 
 from ftops.formats.batch import Batch, DenseBatch
 from ftops.formats.cells import HIVE_NULL, as_text
-from ftops.formats.convert import lists, to_dense, to_sparse
+from ftops.formats.convert import to_dense, to_instances, to_sparse
+from ftops.formats.instances import Instances
+from ftops.formats.pieces import Pieces
 from ftops.formats.schema import INDICES, LABEL, Schema
-from ftops.formats.sparse import COMMENT, LINE, QID, SparseBatch
-from ftops.libs import pa, pl, pq
+from ftops.formats.sparse import COMMENT, LINE, QID, SparseBatch, lists, offsets_of
+from ftops.libs import np, pa, pl, pq
 
 ROW_GROUP_ROWS = 1 << 17
 
@@ -33,10 +35,11 @@ class Writer(ABC):
     def write(self, batch: Any, file: IO[bytes]) -> None: ...
 
 
-def _quote(cells: pl.Expr, sep: str) -> pl.Expr:
-    needed = cells.str.contains_any([sep, '"', "\n", "\r"])
-    wrapped = '"' + cells.str.replace_all('"', '""', literal=True) + '"'
-    return pl.when(needed).then(wrapped).otherwise(cells)
+def _quote(cells: pl.Series, sep: str) -> pl.Series:
+    needed = cells.str.contains_any([sep, '"', "\n", "\r"]).fill_null(False)
+    if not needed.any():
+        return cells
+    return ('"' + cells.str.replace_all('"', '""', literal=True) + '"').zip_with(needed, cells)
 
 
 def write_lines(lines: pl.DataFrame, file: IO[bytes], sep: str = " ") -> None:
@@ -58,8 +61,7 @@ class DenseWriter(Writer):
     def write(self, batch: DenseBatch, file: IO[bytes]) -> None:
         columns = batch.frame.get_columns()
         if self.header is not None:
-            names = pl.DataFrame({"name": [self.header.get(c.name, c.name) for c in columns]})
-            spelt = names.select(_quote(pl.col("name"), self.sep)).to_series()
+            spelt = _quote(pl.Series([self.header.get(c.name, c.name) for c in columns]), self.sep)
             file.write(self.sep.join(spelt).encode() + b"\n")
             file.flush()
         # An empty cell would vanish between spaces, and on its own would be a blank line.
@@ -85,19 +87,21 @@ class InstancesWriter(Writer):
     sep: str
     suffix: ClassVar[str] = ".txt"
 
-    def write(self, batch: DenseBatch, file: IO[bytes]) -> None:
-        targets, items = batch.frame.get_columns()
-        if items.dtype == pl.List(pl.String):
-            items = items.list.eval(_quote(pl.element(), self.sep))
-        frame = pl.DataFrame(
-            {LABEL: as_text(targets), INDICES: items.cast(pl.List(pl.String)).list.join(self.sep)}
-        ).with_columns(_quote(pl.col(LABEL), self.sep).alias(LABEL))
-        if (frame[INDICES] == "").any():
-            joined = pl.concat_str(
-                LABEL, pl.col(INDICES).replace("", None), separator=self.sep, ignore_nulls=True
-            )
-            frame = frame.select(joined)
-        write_lines(frame, file, self.sep)
+    def convert(self, batch: Batch) -> Batch:
+        return to_instances(batch)
+
+    def write(self, batch: Instances, file: IO[bytes]) -> None:
+        if not len(batch):
+            return
+        if batch.items.dtype == pl.String:
+            items = Pieces.of_text(self.sep + _quote(batch.items, self.sep))
+        else:
+            items = Pieces.of_numbers(self.sep, batch.items.to_numpy())
+        heads = Pieces.of_text("\n" + _quote(as_text(batch.targets), self.sep).fill_null(""))
+        firsts = len(batch.items) + np.arange(len(batch))
+        order = np.insert(batch.codes, offsets_of(batch.lengths)[:-1], firsts)
+        file.write((items + heads).concatenated(order)[1:].data)
+        file.write(b"\n")
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from ftops.engines.progress import Progress
 from ftops.engines.table import Context
 from ftops.errors import InputError
 from ftops.formats.cells import to_numbers
-from ftops.formats.convert import flat_instances
+from ftops.formats.convert import to_instances
 from ftops.jobs.serving import csr
 from ftops.jobs.source import Expectation, Input, open_source
 from ftops.libs import Array, np, pl
@@ -27,9 +27,10 @@ def read_instances(path: str, num_features: int | None, storage: Storage) -> tup
         source = open_source(found, options, Expectation(instances=True), context)
         if source.schema.kind == "dense":
             raise InputError(f"{path} does not hold Dummy instances.")
-        pieces = source.table(context, options).parts.collect("read", flat_instances)
-    targets = pl.concat([piece[0] for piece in pieces])
-    lengths, indices = (np.concatenate([piece[at] for piece in pieces]) for at in (1, 2))
+        pieces = source.table(context, options).parts.collect("read", to_instances)
+    targets = pl.concat([piece.targets for piece in pieces])
+    lengths = np.concatenate([piece.lengths for piece in pieces])
+    indices = np.concatenate([piece.indices() for piece in pieces])
     needed = int(indices.max(initial=-1)) + 1
     widths = [known.width - (known.format == "libsvm") for known in found.known]
     width = num_features or max([needed, *widths])

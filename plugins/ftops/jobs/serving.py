@@ -11,7 +11,7 @@ from typing import Any
 from ftops.errors import InputError
 from ftops.formats.batch import Batch, DenseBatch, Place, Reader, Trail
 from ftops.formats.cells import spell, to_numbers
-from ftops.formats.convert import flat_instances
+from ftops.formats.convert import to_dense, to_instances
 from ftops.formats.lines import LibsvmReader
 from ftops.formats.parts import Part
 from ftops.formats.schema import LABEL, Schema, align
@@ -81,8 +81,9 @@ class Model:
             matrix = csr(batch.lengths, batch.indices - base, width - base, values)
             return matrix.toarray() if library == "numpy" else matrix
         if self._encodes and (sparse or library in ("numpy", "scipy")):
-            return csr(*flat_instances(batch)[1:], width)
-        return _like(data, library, batch.frame, spellings)
+            rows = to_instances(batch)
+            return csr(rows.lengths, rows.indices(), width)
+        return _like(data, library, to_dense(batch, self._chain.schema).frame, spellings)
 
     def transform_row(self, row: Sequence[Any] | Mapping[Any, Any]) -> Any:
         """Transform one record: a list for a sequence, and a dict for a dict.
@@ -146,8 +147,8 @@ class Model:
         lines = DenseBatch(pl.DataFrame({LINE: [line.strip()]}), np.arange(1), reader.trail())
         batch = self._run(LibsvmReader(reader.schema).parse(lines))
         if not isinstance(batch, SparseBatch):
-            target, indices = batch.frame.row(0)
-            return [None if isinstance(row, Mapping) else target, *indices]
+            encoded = to_instances(batch)
+            return [None if isinstance(row, Mapping) else encoded.targets[0], *encoded.flat()]
         if isinstance(row, Mapping):
             return dict(zip(batch.indices.tolist(), to_numbers(batch.entries)[0], strict=True))
         return libsvm_lines(batch).item().split(" ")

@@ -29,7 +29,7 @@ from ftops.options import RunOptions
 
 HEAD_BYTES = 1 << 16
 SNIFFED_FILES = 20
-LINE_PART_DIVISOR = 4  # libsvm and instances swell more than dense text when parsed.
+LINE_PART_DIVISOR = 8  # libsvm and instances swell more than dense text when parsed.
 
 
 @dataclass(frozen=True)
@@ -168,7 +168,8 @@ def _open_parquet(found: Input, lineage: Lineage, context: Context) -> Source:
     layouts = context.engine.each("open", parquet.layout, found.files)
     root = found.path if found.path.exists() else glob_root(found.path)
     types = parquet.common_schema(found.files, [types for types, _ in layouts], root)
-    cut = parts.group((s for _, segments in layouts for s in segments), parts.PART_BYTES)
+    segments = [segment for _, own in layouts for segment in own]
+    cut = parts.group(segments, parts.part_bytes(sum(segment.weight for segment in segments)))
     if not cut:
         raise InputError(f"The input {found.path} has no rows.")
     schema = Schema.named(types.names)
@@ -201,7 +202,11 @@ def _open_text(
         dialect = _dialect(head, named[0][1], options, expect, known)
         schema = Schema.named(dialect.header) if dialect.header else Schema.unnamed(dialect.width)
         reader = DenseReader(dialect, schema, schema.names, exactly_cut=expect.quotes_hold_newlines)
-        sep, size, spellings = dialect.sep, parts.PART_BYTES, dialect.header or ()
+        sep, size, spellings = (
+            dialect.sep,
+            parts.part_bytes(sum(f.size for f in files)),
+            dialect.header or (),
+        )
     if chosen == "dense" and expect.quotes_hold_newlines:
         cuts = context.engine.each("open", lambda one: exact_cuts(*one, dialect, size), named)
     else:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ftops.engines.keys import KeyIndex
+from ftops.engines.keys import LoadedNames
 from ftops.engines.table import Table
 from ftops.errors import InputError
 from ftops.formats.batch import Batch
@@ -18,7 +18,7 @@ FINEST_SUM = 1 << 21
 @dataclass(frozen=True)
 class Groups:
     group_of: Classifier
-    index: KeyIndex
+    index: LoadedNames
     sizes: Array
     classes: Array
     """A number for each group's commonest class."""
@@ -41,7 +41,7 @@ class Groups:
             .agg(pl.col("class").first(), pl.col("rows").sum())
         )
         classes = groups["class"].rank("dense").to_numpy() - 1
-        return cls(group_of, KeyIndex(groups["group"]), groups["rows"].to_numpy(), classes)
+        return cls(group_of, LoadedNames(groups["group"]), groups["rows"].to_numpy(), classes)
 
     def find(self, batch: Batch) -> Array:
         return self.index.find(self.group_of(batch))

@@ -8,11 +8,10 @@ stretches a hundredfold, until what is left of them fits.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 
-from ftops.engines.resources import threads
+from ftops.engines.resources import on_threads
 from ftops.engines.table import Table
 from ftops.formats.sparse import ranges
 from ftops.libs import Array, np
@@ -41,8 +40,7 @@ def order_statistics(table: Table[Array], counts: Array, ranks: Sequence[Array])
             ordered.sort()  # NaN goes last.
             return _read_off(ordered, ranks[column])
 
-        with ThreadPoolExecutor(threads()) as pool:
-            return list(pool.map(in_memory, range(len(ranks))))
+        return on_threads(in_memory, range(len(ranks)))
 
     searches = [_Search.start(int(n), wanted) for n, wanted in zip(counts, ranks, strict=True)]
     while sum(search.open_count for search in searches) > min(limit, 4 * MOST_SPLITTERS):

@@ -11,6 +11,7 @@ from ftops import limits
 from ftops.artifacts.model_file import saved
 from ftops.formats.batch import Batch, DenseBatch
 from ftops.formats.cells import to_values
+from ftops.formats.instances import Instances
 from ftops.formats.schema import TARGET, Column
 from ftops.formats.sparse import offsets_of
 from ftops.libs import Array, np, pl
@@ -49,11 +50,16 @@ class Keys:
         spread[self.is_key] = for_keys
         return np.split(spread, np.cumsum([own.size for own in self.features])[:-1])
 
-    def rows(self, indices: Array) -> tuple[Array, Array]:
-        """All rows' indices, ascending within each, and how many each row has."""
-        tables = list(
-            zip(self._by_feature(indices.astype(np.uint32), NO_INDEX), self.features, strict=True)
-        )
+    def instances(self, indices: Array) -> Instances:
+        """The rows, given each key's index or -1. Features ascend within each row."""
+        items, ranks = np.unique(indices, return_inverse=True)
+        unseen = int(len(items) > 0 and items[0] < 0)
+        tables = self._by_feature((ranks - unseen).astype(np.uint32), NO_INDEX)
+        codes, lengths = self._rows(list(zip(tables, self.features, strict=True)))
+        targets = self.batch.cells(TARGET)
+        return Instances.of(self.batch, targets, lengths, codes, pl.Series(items[unseen:]))
+
+    def _rows(self, tables: list[tuple[Array, Codes]]) -> tuple[Array, Array]:
         singles = [(table, own) for table, own in tables if own.lengths is None]
         matrix = np.empty((len(singles), len(self.batch)), np.uint32)
         for row, (table, own) in zip(matrix, singles, strict=True):

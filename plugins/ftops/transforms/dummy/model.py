@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 from typing import Any
@@ -18,9 +18,9 @@ from ftops.engines.table import Context, Table
 from ftops.errors import InputError
 from ftops.formats.batch import Batch
 from ftops.formats.cells import spell, to_value
-from ftops.formats.convert import flat_instances, instances
+from ftops.formats.convert import to_instances
 from ftops.formats.schema import INDICES, TARGET, Column, Schema
-from ftops.libs import Array, np, pl
+from ftops.libs import Array, np
 from ftops.stats.surveys import ValueSurvey
 from ftops.transforms.base import Model, RowFunction
 from ftops.transforms.dummy.encoder import TOO_MANY, Encoder, Keys
@@ -131,9 +131,7 @@ def _cell_values(cell: Any, keeps_zero: bool) -> dict[str, str]:
 
 def _numbered(looked_up: tuple[Keys, Array]) -> Batch:
     keys, indices = looked_up
-    flat, lengths = keys.rows(indices)
-    batch = instances(keys.batch, keys.batch.cells(TARGET), pl.Series(flat), lengths)
-    return batch.observed(keys.survey(indices))
+    return keys.instances(indices).observed(keys.survey(indices))
 
 
 @dataclass(frozen=True)
@@ -151,16 +149,16 @@ class Decoder(Model[Batch]):
         return ()
 
     def read(self, batch: Batch) -> Batch:
-        _, lengths, indices = flat_instances(batch)
-        size = len(self.names.series())
-        rows = np.repeat(np.arange(len(batch)), lengths)[(indices < 0) | (indices >= size)]
+        batch, size = to_instances(batch), len(self.names.series())
+        indices = batch.indices()
+        rows = np.repeat(np.arange(len(batch)), batch.lengths)[(indices < 0) | (indices >= size)]
         reason = f"the row has an index beyond the model's {size:,} features"
         return batch.reject(np.isin(np.arange(len(batch)), rows), lambda _: (None, reason))
 
     def apply(self, prepared: Batch, profile: Any = None) -> Batch:
-        targets, lengths, indices = flat_instances(prepared)
-        named = instances(prepared, targets, self.names.series().gather(indices), lengths)
-        return named.observed(0)
+        rows = to_instances(prepared)
+        names = self.names.series().gather(rows.indices())
+        return replace(rows, codes=np.arange(len(names)), items=names).observed(0)
 
     def output_schema(self, schema: Schema) -> Schema:
         return Schema("instances", (TARGET, INDICES))

@@ -1,0 +1,55 @@
+"""A job through Python or an operator, and the timings that are not of a whole process."""
+
+import json
+import subprocess
+import sys
+import time
+import timeit
+from types import SimpleNamespace
+
+
+def through(interface, command, flag, config, source, target):
+    import ftops
+
+    if interface == "Python":
+        ftops.run(getattr(ftops, command.title())(config=json.loads(config)), source, target)
+        return
+    from ftops.operators import DummyEncodeOperator, ScalerOperator
+
+    kind = DummyEncodeOperator if command == "dummy" else ScalerOperator
+    operator = kind(task_id="job", config=json.loads(config), input_path=source, output_path=target)
+    operator.execute(
+        {"ti": SimpleNamespace(dag_id="dag", run_id="run", task_id="job", map_index=-1)}
+    )
+
+
+def one_row(model_path, source, sep):
+    """Seconds a row, over 2,000 different rows, once the model is warm."""
+    import ftops
+
+    model = ftops.load(model_path)
+    with open(source) as file:
+        rows = [next(file).rstrip("\n").split(sep) for _ in range(2001)]
+    model.transform_row(rows.pop())
+    return min(
+        timeit.repeat(lambda: list(map(model.transform_row, rows)), number=1, repeat=3)
+    ) / len(rows)
+
+
+def operator_import():
+    """What importing the operators adds where a DAG has already imported Airflow."""
+    from airflow.sdk import DAG, BaseOperator, task  # noqa: F401
+
+    began = time.perf_counter()
+    import ftops.operators  # noqa: F401
+
+    return time.perf_counter() - began
+
+
+def in_fresh_process(function, *arguments):
+    command = [sys.executable, "-m", __name__, function.__name__, *map(str, arguments)]
+    return float(subprocess.check_output(command).splitlines()[-1])
+
+
+if __name__ == "__main__":
+    print(globals()[sys.argv[1]](*sys.argv[2:]))

@@ -1,0 +1,120 @@
+"""Time every case beside its peers, and rewrite the table in docs/performance.md.
+
+Usage: python -m benchmarks.run [PATTERN]. With a pattern, only the matching cases are run again.
+This process stays small, as a child's peak memory counts from its parent's.
+"""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from benchmarks import interfaces, table
+from benchmarks.cases import JOBS, cases, source
+from benchmarks.shapes import DATA
+
+WORK, RESULTS = DATA / "work", DATA / "results.json"
+FTOPS = (sys.executable, "-m", "ftops.cli")
+MOST_RUNS, ENOUGH_SECONDS = 4, 25
+
+
+def module(name, *arguments):
+    return sys.executable, "-m", f"benchmarks.{name}", *arguments
+
+
+def prepared(name):
+    if not (DATA / name).exists():
+        subprocess.run(module("generate", name), check=True)
+    return DATA / name
+
+
+def measure(command, folder):
+    """The best of a few runs, in seconds, and the most megabytes that any one process held."""
+    times, peak = [], 0
+    while len(times) < MOST_RUNS and sum(times) < ENOUGH_SECONDS:
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        with (WORK / "log").open("w") as log:
+            began = time.perf_counter()
+            process = subprocess.Popen(command, stdout=log, stderr=log)
+            _, status, usage = os.wait4(process.pid, 0)
+            times.append(time.perf_counter() - began)
+        if status:
+            sys.exit((WORK / "log").read_text()[-3000:])
+        peak = max(peak, usage.ru_maxrss // 1024)
+    return {"seconds": min(times), "megabytes": peak}
+
+
+def fitted(command, path):
+    arguments = [str(prepared("index.txt")) if word == "{index.txt}" else word for word in command]
+    subprocess.run([*FTOPS, *arguments, path, WORK / "fit"], check=True, capture_output=True)
+    return WORK / "fit"
+
+
+def run_case(case):
+    path, ours, theirs, figures = prepared(case.input), WORK / "ours", WORK / "theirs", {}
+    fit = fitted(case.fit, path) if case.fit else ""
+    command = [word.replace("{fit}", str(fit)) for word in case.command]
+    if command:
+        start = (
+            FTOPS
+            if case.interface == "command"
+            else module("interfaces", "through", case.interface)
+        )
+        given = fit if "--inverse" in command else path
+        figures["ftops"] = measure([*start, *command, given, ours / "out"], ours)
+    for peer in case.peers:
+        figures[peer] = measure(module(f"peers.{peer}", case.job, path, theirs / "out"), theirs)
+        if command:
+            subprocess.run(
+                module("checks", case.job, peer, ours / "out", theirs / "out"), check=True
+            )
+    return figures
+
+
+def small_things():
+    for job, sep in ("scaler", ","), ("dummy", "\t"):
+        path = prepared(source(job))
+        yield (
+            f"`transform_row`, {job.title()}",
+            interfaces.in_fresh_process(interfaces.one_row, fitted(JOBS[job], path), path, sep),
+        )
+    yield "`ftops --help`", measure([*FTOPS, "--help"], WORK / "ours")["seconds"]
+    imports = [interfaces.in_fresh_process(interfaces.operator_import) for _ in range(MOST_RUNS)]
+    yield "Importing the operators in a DAG", min(imports)
+
+
+def main(pattern=""):
+    for name in [name for name in os.environ if name.startswith("OPENBLAS_")]:
+        del os.environ[name]
+    os.environ |= {"AIRFLOW_HOME": str(DATA / "airflow"), "PYSPARK_PYTHON": sys.executable}
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    subprocess.run(
+        [sys.executable, "-m", "compileall", "-q", Path(__file__).parents[1] / "plugins"],
+        check=True,
+    )
+    results = json.loads(RESULTS.read_text()) if pattern and RESULTS.exists() else {}
+    for case in cases():
+        if re.search(pattern, key := f"{case.group}: {case.name}"):
+            shutil.rmtree(WORK, ignore_errors=True)
+            results[key] = run_case(case)
+            shown = (
+                f"{who} {one['seconds']:.2f} s {one['megabytes']} MB"
+                for who, one in results[key].items()
+            )
+            print(f"{key:55}", *shown, sep="  ", flush=True)
+            RESULTS.write_text(json.dumps(results))
+    if re.search(pattern, "Small things"):
+        results["small"] = dict(small_things())
+        print(results["small"])
+        RESULTS.write_text(json.dumps(results))
+    shutil.rmtree(WORK, ignore_errors=True)
+    table.publish(results)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,81 @@
+"""The results as the table and the chart of docs/performance.md."""
+
+import re
+from pathlib import Path
+
+from benchmarks.cases import EVERY_PEER, SKLEARN, SPARK_ML, cases
+
+DOCS = Path(__file__).parents[1] / "docs"
+LABELS = dict(
+    zip(
+        ("ftops", *EVERY_PEER),
+        ("ftops", "Polars script", "pandas, scikit-learn", "Spark ML"),
+        strict=True,
+    )
+)
+COLOURS = ("#2f6fde", "#8a93a5", "#d9a441", "#c8664f")
+
+
+def seconds(value):
+    if value < 0.001:
+        return f"{value * 1e6:.0f} µs"
+    return f"{value * 1000:.0f} ms" if value < 0.1 else f"{value:.{2 if value < 10 else 1}f} s"
+
+
+def row(case, results):
+    figures = dict(results[f"{case.group}: {case.name}"])
+    ours, usual = figures.get("ftops"), results.get(f"Text: {case.name}", {})
+    if case.group == "Spark engine" and SPARK_ML in usual:
+        figures[SPARK_ML] = usual[SPARK_ML]
+    cells = [case.group, case.name, seconds(ours["seconds"]) if ours else ""]
+    if case.group == "Tenfold" and usual:
+        cells[-1] += f" ({ours['seconds'] / usual['ftops']['seconds']:.1f} times the usual)"
+    # Spark's memory is in processes that this one's figure does not cover.
+    cells.append(f"{ours['megabytes']:,}" if ours and case.group != "Spark engine" else "")
+    for peer in EVERY_PEER:
+        cell = ""
+        if theirs := figures.get(peer):
+            cell = seconds(theirs["seconds"])
+            if ours:
+                ratio = theirs["seconds"] / ours["seconds"]
+                cell += f" ({ratio:.1f}×)" if round(ratio, 1) >= 1 else f" (**{ratio:.1f}×**)"
+            cell += f", {theirs['megabytes']:,} MB" * (peer != SPARK_ML)
+        cells.append(cell)
+    return f"| {' | '.join(cells)} |"
+
+
+def chart(results):
+    """For each job, bars that are as long as its slowest tool's share."""
+    shapes, y = [], 12
+    for key, figures in results.items():
+        if key.startswith("Text: ") and SKLEARN in figures:
+            shapes.append(f'<text x="10" y="{y + 12}" font-weight="bold">{key[6:]}</text>')
+            longest = max(one["seconds"] for one in figures.values())
+            for who, colour in zip(LABELS, COLOURS, strict=True):
+                if one := figures.get(who):
+                    width = 440 * one["seconds"] / longest
+                    shapes.append(
+                        f'<rect x="100" y="{y}" width="{width:.1f}" height="13" rx="2" fill="{colour}"/>'
+                    )
+                    label = f"{seconds(one['seconds'])} {LABELS[who]}"
+                    shapes.append(f'<text x="{106 + width:.0f}" y="{y + 11}">{label}</text>')
+                    y += 16
+            y += 12
+    head = f'<svg xmlns="http://www.w3.org/2000/svg" width="730" height="{y}" font-family="sans-serif" font-size="12" fill="#1b2230">'
+    return "\n".join([head, '<rect width="100%" height="100%" fill="#fff"/>', *shapes, "</svg>\n"])
+
+
+def publish(results):
+    lines = [
+        f"| | Job | ftops | MB | {' | '.join(LABELS[peer] for peer in EVERY_PEER)} |",
+        "|---|---|--:|--:|--:|--:|--:|",
+    ]
+    lines += [row(case, results) for case in cases() if f"{case.group}: {case.name}" in results]
+    lines += [
+        f"| | {name} | {seconds(value)} | | | | |"
+        for name, value in results.get("small", {}).items()
+    ]
+    page = DOCS / "performance.md"
+    between = r"(?s)(?<=<!-- table -->\n).*(?=<!-- /table -->)"
+    page.write_text(re.sub(between, "\n".join(lines) + "\n", page.read_text()))
+    (DOCS / "images" / "performance.svg").write_text(chart(results))

@@ -138,3 +138,13 @@ def test_libsvm_lines_and_instances_are_copied_unchanged(bench):
     encoded = bench.run(dummy(), "1,a|b\n0,0\n1,c\n0,a\n")
     split = bench.run(ftops.Split(stratify=0, test_size=0.5), encoded["instances"])
     assert sorted(lines(split["train"]) + lines(split["test"])) == sorted(lines(encoded))
+
+
+@pytest.mark.parametrize("odd_row", ['9,"two\nlines",x', '9,12",x', "9,plain,x"])
+def test_dense_rows_keep_even_their_needless_quotes(bench, odd_row):
+    rows = [f'{n},"a,b", 1.50' for n in range(9)] + [odd_row]
+    data = "id,note,n\r\n" + "".join(f"{row}\r\n" for row in rows)
+    balanced = bench.run(ftops.Resample(label_column="id"), data + "\n,,\n")
+    assert text(balanced) == data.replace("\r", "")
+    with pytest.raises(ftops.InputError, match="line 3: the row has 2 cells"):
+        bench.run(ftops.Split(), "1,2,3\n1,2,3\n1,2\n1,2,3,4\n1,2,3\n")

@@ -9,15 +9,17 @@ from itertools import islice
 from ftops import limits
 from ftops.artifacts.paths import File, read_range
 from ftops.errors import InputError, Misjudged, quoted
+from ftops.formats import regular
 from ftops.formats.batch import DenseBatch, Fault, Place, Reader, Trail
 from ftops.formats.dialect import LONGEST_TITLE, Dialect, texts
-from ftops.formats.parts import BYTE_ORDER_MARK, Part, Segment, first_line, read_lines, too_long
+from ftops.formats.parts import Part, Segment, first_line, read_lines, too_long
 from ftops.formats.records import Record, split_records
-from ftops.formats.schema import Column, Schema
-from ftops.libs import Array, np, pl
+from ftops.formats.regular import QUOTE, is_utf8
+from ftops.formats.schema import LINE, Column, Schema
+from ftops.libs import np, pl
 
 NOT_UTF8 = "the row is not valid text in the stated encoding (UTF-8 unless `encoding` is given)"
-QUOTE, NEWLINE, RETURN = b'"\n\r'
+SPARE = "\nspare"  # what follows a trailing separator
 
 
 class CutInsideQuotes(Misjudged):
@@ -35,6 +37,8 @@ class DenseReader(Reader):
     names: tuple[str, ...]
     numeric: frozenset[Column] = frozenset()
     """Columns that will only be used as numbers, and so can be parsed as such at once."""
+    key_columns: frozenset[Column] | None = None
+    """For a job that only copies rows: read just these columns, and keep each row's text."""
     exactly_cut: bool = False
 
     @property
@@ -96,43 +100,36 @@ class DenseReader(Reader):
         )
 
     def _parse_regular(self, data: bytes) -> pl.DataFrame | None:
-        """Parse text in which every row has the right shape; None for any other text.
-
-        Polars refuses long rows but pads short ones, so the count of separators rules those out.
-        """
         dialect = self.dialect
         width = dialect.width + dialect.trailing_sep
         if dialect.sep == " " and QUOTE not in data:
-            data = _single_spaced(data)
-        raw = np.frombuffer(data, np.uint8)
-        shape = _shape(raw, ord(dialect.sep), quoted=QUOTE in data) if data else None
-        if shape is None or shape[1] != shape[0] * (width - 1):
-            return None
-        for numeric in dict.fromkeys([self.numeric if dialect.decimal == "." else (), ()]):
-            types = {name: pl.Float64 if name in numeric else pl.String for name in self.names}
-            if dialect.trailing_sep:
-                types["\n"] = pl.String
-            # Polars would take some first bytes, such as "x^", for a compressed file.
-            disguised = data.startswith((b"x", b"(", b"\x1f", BYTE_ORDER_MARK))
-            try:
-                frame = pl.read_csv(
-                    b"\n" + data if disguised else data,
-                    skip_lines=int(disguised),
-                    has_header=False,
-                    separator=dialect.sep,
-                    quote_char='"' if QUOTE in data else None,
-                    schema=types,
-                )
-            except pl.exceptions.PolarsError:
-                continue
-            if frame.height != shape[0] or self._has_special_rows(frame):
+            data = regular.single_spaced(data)
+        if self.key_columns is not None:
+            lines = regular.whole_lines(data, dialect.sep, width)
+            if lines is None or (frame := self._parse(data)) is None or frame.height != len(lines):
                 return None
-            return frame.drop("\n") if dialect.trailing_sep else frame
+            return None if self._has_special_rows(frame) else frame.with_columns(lines.alias(LINE))
+        rows = regular.row_count(data, dialect.sep, width)
+        frame = None if rows is None else self._parse(data, dialect.trailing_sep)
+        if frame is None or frame.height != rows or self._has_special_rows(frame):
+            return None
+        return frame.drop(SPARE, strict=False)
+
+    def _parse(self, data: bytes, spare_column: bool = False) -> pl.DataFrame | None:
+        only = None
+        if self.key_columns is not None:
+            only = sorted({0, *(self.names.index(str(column)) for column in self.key_columns)})
+        # Should some cell not parse as a float, the transform finds out which from the text.
+        for numeric in dict.fromkeys([self.numeric if self.decimal == "." else (), ()]):
+            names = self.names + (SPARE,) * spare_column
+            types = {name: pl.Float64 if name in numeric else pl.String for name in names}
+            if (frame := regular.parse(data, self.dialect.sep, types, only)) is not None:
+                return frame
         return None
 
     def _has_special_rows(self, frame: pl.DataFrame) -> bool:
         """Whether a row is blank, repeats the header or goes on after a trailing separator."""
-        if self.dialect.trailing_sep and frame["\n"].null_count() < frame.height:
+        if SPARE in frame.columns and frame[SPARE].null_count() < frame.height:
             return True
         first = frame.to_series()
         if first.dtype != pl.String:
@@ -149,8 +146,9 @@ class DenseReader(Reader):
         return bool(suspects.select(pl.all_horizontal(empty).any()).item())
 
     def _parse_carefully(self, trail: Trail) -> DenseBatch:
-        width = self.dialect.width
-        rows, kept, faults = [], list[int](), list[Fault]()
+        """Sort the records into good, bad and blank, and hand the good ones to Polars."""
+        width, sep = self.dialect.width, self.dialect.sep.encode()
+        tidied, originals, kept, faults = [], [], list[int](), list[Fault]()
         blank, bare = 0, True
         for segment in trail.part.segments:
             data, _ = self._body(segment)
@@ -160,20 +158,24 @@ class DenseReader(Reader):
                     continue
                 if record.open_quote and segment.end < segment.file.size and not self.exactly_cut:
                     raise CutInsideQuotes
-                number = len(kept) + len(faults)
-                if reason := self._fault(record, data[record.start : record.end]):
+                number, text = len(kept) + len(faults), data[record.start : record.end]
+                if reason := self._fault(record, text):
                     faults.append(Fault(number, None, reason))
                     if not trail.set_aside:
                         trail.with_faults(faults)
                     continue
-                rows.append(record.cells[:width])
+                plain = QUOTE not in text and sep != b" " and len(record.cells) == width
+                tidied.append(text if plain else _regular_line(record.cells[:width], sep))
+                originals.append(text)
                 kept.append(number)
                 bare &= not record.quoted
-        columns = zip(*rows, strict=True) if rows else [()] * width
-        frame = pl.DataFrame(
-            pl.Series(name, cells, pl.Binary).cast(pl.String)
-            for name, cells in zip(self.names, columns, strict=True)
-        )
+        frame = self._parse(b"".join(tidied))
+        assert frame is not None and frame.height == len(kept)
+        if self.key_columns is not None:
+            lines = (
+                pl.Series(LINE, originals, pl.Binary).cast(pl.String).str.strip_chars_end("\r\n")
+            )
+            frame = frame.with_columns(lines)
         trail = replace(trail.with_faults(faults), blank=blank)
         return DenseBatch(frame, np.array(kept, np.int64), trail, bare)
 
@@ -191,49 +193,14 @@ class DenseReader(Reader):
         return f"the row has {found} cell{'s' * (found != 1)} where the others have {width}"
 
 
-def is_utf8(text: bytes) -> bool:
-    return text.isascii() or text.decode(errors="ignore").encode() == text
+def _regular_line(cells: list[bytes | None], sep: bytes) -> bytes:
+    """A row that Polars reads as these cells."""
+    quoted_cells = (b"" if c is None else b'"%s"' % c.replace(b'"', b'""') for c in cells)
+    return sep.join(quoted_cells) + b"\n"
 
 
 def _folded(name: str) -> str:
     return name.strip().lstrip("\ufeff").casefold()
-
-
-def _single_spaced(data: bytes) -> bytes:
-    """Space-separated text without runs of spaces, or spaces at the ends of lines."""
-    raw = np.frombuffer(data, np.uint8)
-    space = raw == ord(" ")
-    gap = space | (raw == NEWLINE) | (raw == RETURN)
-    if not (space[:-1] & gap[1:]).any() and not (space[1:] & gap[:-1]).any() and data[:1] != b" ":
-        return data
-    raw = raw[~(space & np.append(gap[1:], True))]
-    return bytes(raw[~((raw == ord(" ")) & np.append(True, raw[:-1] == NEWLINE))])
-
-
-def _shape(raw: Array, sep: int, quoted: bool) -> tuple[int, int] | None:
-    """The rows and separators outside quoted cells, or None if any quoting is irregular."""
-    if not quoted:
-        return _count(raw, NEWLINE), _count(raw, sep)
-    is_quote = raw == QUOTE
-    quotes = np.flatnonzero(is_quote)
-    if len(quotes) % 2:
-        return None
-    before, after = raw[quotes[::2] - 1], raw[quotes[1::2] + 1]  # raw[-1] is a newline.
-    edges = [sep, NEWLINE, QUOTE]
-    if not (np.isin(before, edges).all() and np.isin(after, [*edges, RETURN]).all()):
-        return None
-    outside = raw[~np.logical_xor.accumulate(is_quote)]
-    rows = _count(outside, NEWLINE)
-    if sep in b"\t\x01 " and rows != _count(raw, NEWLINE):
-        return None  # Perhaps two stray quotes, rows apart.
-    return rows, _count(outside, sep)
-
-
-def _count(raw: Array, byte: int) -> int:
-    step = 1 << 18  # The comparison's result stays in the processor's cache.
-    return sum(
-        int(np.count_nonzero(raw[at : at + step] == byte)) for at in range(0, len(raw), step)
-    )
 
 
 def exact_cuts(file: File, shown: str, dialect: Dialect, part_bytes: int) -> list[int]:

@@ -8,10 +8,11 @@ from dataclasses import dataclass, replace
 
 from ftops.errors import quoted
 from ftops.formats.batch import DenseBatch, Fault, Place, Reader, Trail
-from ftops.formats.dense import NOT_UTF8, is_utf8
+from ftops.formats.dense import NOT_UTF8
 from ftops.formats.parts import Part, first_line, read_lines
-from ftops.formats.schema import INDICES, LABEL, TARGET, Schema
-from ftops.formats.sparse import COMMENT, LINE, QID, SparseBatch, entry_order
+from ftops.formats.regular import is_utf8
+from ftops.formats.schema import INDICES, LABEL, LINE, TARGET, Schema
+from ftops.formats.sparse import COMMENT, QID, SparseBatch, entry_order
 from ftops.libs import Array, np, pl
 
 _LIBSVM_LINE = re.compile(rb"\s*[^\s#;]+(?:\s+qid:\S+)?((?:\s+[0-9]+:[^\s:,]+)*+)\s*(?:#.*)?")

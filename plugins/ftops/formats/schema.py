@@ -17,6 +17,7 @@ Column = str | int
 """A name in dense data, an index as written in libsvm."""
 
 LABEL = "label"
+LINE = "\nline"  # a row's own text, under a name that no header can have
 TARGET, INDICES = "target", "indices"
 
 

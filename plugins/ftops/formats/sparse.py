@@ -11,10 +11,10 @@ from ftops import limits
 from ftops.errors import InputError
 from ftops.formats.batch import Batch, not_a_number
 from ftops.formats.cells import as_text, to_numbers
-from ftops.formats.schema import LABEL, Column
+from ftops.formats.schema import LABEL, LINE, Column
 from ftops.libs import Array, np, pa, pl
 
-QID, COMMENT, LINE = "qid", "comment", "line"
+QID, COMMENT = "qid", "comment"
 
 
 def offsets_of(lengths: Array) -> Array:

@@ -5,13 +5,14 @@ from __future__ import annotations
 import codecs
 import gzip
 import io
-import zlib
-from typing import IO, cast
+import shutil
+from typing import cast
 
 from ftops.artifacts.paths import File, Folder, is_local, read_range, stat
 from ftops.errors import InputError
 
 GZIP_MAGIC = b"\x1f\x8b"
+AS_UTF8 = ("utf-8", "utf-8-sig", "ascii")
 OTHER_PACKINGS = {
     b"PK\x03\x04": "a zip archive or an Excel workbook",
     b"\x28\xb5\x2f\xfd": "zstd-compressed",
@@ -27,7 +28,7 @@ def needs_unpacking(file: File, head: bytes, encoding: str) -> bool:
     for magic, what in OTHER_PACKINGS.items():
         if head.startswith(magic):
             raise InputError(f"{file.path} is {what}. ftops reads text, gzip and Parquet.")
-    other_encoding = encoding not in ("utf-8", "utf-8-sig", "ascii")
+    other_encoding = encoding not in AS_UTF8
     return head.startswith(GZIP_MAGIC) or other_encoding or _ends_lines_with_cr(head)
 
 
@@ -36,18 +37,24 @@ def _ends_lines_with_cr(head: bytes) -> bool:
 
 
 def unpack(file: File, encoding: str, scratch: Folder, name: str) -> File:
-    head = read_range(file.path, 0, min(file.size, 1 << 16))
+    from isal import igzip, isal_zlib
+
+    head = read_range(file.path, 0, min(file.size, len(GZIP_MAGIC)))
     # On object storage the file is streamed, as it may be larger than memory.
     copy = scratch.create(name) if is_local(scratch.path) else (scratch.path / name).open("wb")
     with file.path.open("rb") as packed, copy as plain:
         zipped = head.startswith(GZIP_MAGIC)
-        source = cast(IO[bytes], gzip.GzipFile(fileobj=packed)) if zipped else packed
-        newline = None if not zipped and _ends_lines_with_cr(head) else ""
-        text = io.TextIOWrapper(source, encoding, errors="ftops-mark", newline=newline)
+        source = igzip.open(packed) if zipped else packed  # Three times as quick as `gzip`.
         try:
-            while chunk := text.read(1 << 22):
-                plain.write(chunk.encode(errors="surrogateescape"))
-        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+            newline = None if _ends_lines_with_cr(source.read(1 << 16)) else ""
+            source.seek(0)
+            if encoding in AS_UTF8 and newline == "":
+                shutil.copyfileobj(source, plain, 1 << 20)
+            else:
+                text = io.TextIOWrapper(source, encoding, errors="ftops-mark", newline=newline)
+                while chunk := text.read(1 << 22):
+                    plain.write(chunk.encode(errors="surrogateescape"))
+        except (EOFError, gzip.BadGzipFile, isal_zlib.error) as error:
             raise InputError(f"{file.path} is a truncated or damaged gzip file: {error}.") from None
         except UnicodeError as error:
             raise InputError(f"{file.path} is not {encoding} text: {error}.") from None

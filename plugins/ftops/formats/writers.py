@@ -12,8 +12,8 @@ from ftops.formats.cells import HIVE_NULL, as_text
 from ftops.formats.convert import to_dense, to_instances, to_sparse
 from ftops.formats.instances import Instances
 from ftops.formats.pieces import Pieces
-from ftops.formats.schema import INDICES, LABEL, Schema
-from ftops.formats.sparse import COMMENT, LINE, QID, SparseBatch, lists, offsets_of
+from ftops.formats.schema import INDICES, LABEL, LINE, Schema
+from ftops.formats.sparse import COMMENT, QID, SparseBatch, lists, offsets_of
 from ftops.libs import np, pa, pl, pq
 
 ROW_GROUP_ROWS = 1 << 17
@@ -59,11 +59,15 @@ class DenseWriter(Writer):
         return {",": ".csv", ";": ".csv", "\t": ".tsv"}.get(self.sep, ".txt")
 
     def write(self, batch: DenseBatch, file: IO[bytes]) -> None:
-        columns = batch.frame.get_columns()
+        columns, copied = batch.frame.get_columns(), LINE in batch.frame.columns
         if self.header is not None:
-            spelt = _quote(pl.Series([self.header.get(c.name, c.name) for c in columns]), self.sep)
+            names = self.schema.names if copied else batch.frame.columns
+            spelt = _quote(pl.Series([self.header.get(name, name) for name in names]), self.sep)
             file.write(self.sep.join(spelt).encode() + b"\n")
             file.flush()
+        if copied:
+            write_lines(batch.frame.select(LINE), file)
+            return
         # An empty cell would vanish between spaces, and on its own would be a blank line.
         visible_gaps = self.sep == " " or len(columns) == 1
         pl.DataFrame([_writable(column, visible_gaps) for column in columns]).write_csv(

@@ -12,6 +12,8 @@ def route(sampler: Sampler, work: Workspace) -> Outcome:
     source = work.open(Expectation(sampler.header_names()))
     with work.leakage_guard():
         sampler.check_leakage(source.lineage)
+    keys = [source.schema.key_column(item) for item in sampler.column_items() if item is not None]
+    source = source.copying(keys, work.options)
     plan = sampler.plan(with_span(work.table(source)), source.lineage)
     outcome, folders = work.write(source, plan.table, plan.folders, plan=plan)
     outcome.result |= sampler.result(folders)

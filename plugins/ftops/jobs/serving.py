@@ -14,8 +14,8 @@ from ftops.formats.cells import spell, to_numbers
 from ftops.formats.convert import to_dense, to_instances
 from ftops.formats.lines import LibsvmReader
 from ftops.formats.parts import Part
-from ftops.formats.schema import LABEL, Schema, align
-from ftops.formats.sparse import LINE, SparseBatch, offsets_of
+from ftops.formats.schema import LABEL, LINE, Schema, align
+from ftops.formats.sparse import SparseBatch, offsets_of
 from ftops.formats.writers import libsvm_lines
 from ftops.jobs.chain import Chain
 from ftops.libs import Array, np, pl, sparse

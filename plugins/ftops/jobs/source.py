@@ -106,6 +106,14 @@ class Source:
             reader = replace(reader, names=names)
         return replace(self, reader=reader)
 
+    def copying(self, keys: Iterable[Column], options: RunOptions) -> Source:
+        """Keep each row's text and parse only the key columns, if the output has the same form."""
+        reader = self.reader
+        same = options.output_format in (None, "dense") and options.output_sep in (None, self.sep)
+        if not (same and isinstance(reader, DenseReader)) or reader.dialect.trailing_sep:
+            return self
+        return replace(self, reader=replace(reader, key_columns=frozenset(keys)))
+
     def table(self, context: Context, options: RunOptions) -> Table[Batch]:
         reader, cut, set_aside = self.reader, self.parts, options.on_bad_rows == "set-aside"
         if set_aside:

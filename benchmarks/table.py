@@ -54,14 +54,14 @@ def chart(results):
             for who, colour in zip(LABELS, COLOURS, strict=True):
                 if one := figures.get(who):
                     width = 440 * one["seconds"] / longest
-                    shapes.append(
-                        f'<rect x="100" y="{y}" width="{width:.1f}" height="13" rx="2" fill="{colour}"/>'
-                    )
+                    size = f'width="{width:.1f}" height="13" rx="2"'
+                    shapes.append(f'<rect x="100" y="{y}" {size} fill="{colour}"/>')
                     label = f"{seconds(one['seconds'])} {LABELS[who]}"
                     shapes.append(f'<text x="{106 + width:.0f}" y="{y + 11}">{label}</text>')
                     y += 16
             y += 12
-    head = f'<svg xmlns="http://www.w3.org/2000/svg" width="730" height="{y}" font-family="sans-serif" font-size="12" fill="#1b2230">'
+    head = f'<svg xmlns="http://www.w3.org/2000/svg" width="730" height="{y}" '
+    head += 'font-family="sans-serif" font-size="12" fill="#1b2230">'
     return "\n".join([head, '<rect width="100%" height="100%" fill="#fff"/>', *shapes, "</svg>\n"])
 
 

@@ -44,6 +44,8 @@ class _Shard:
             self._pending += counts.height
             if self._pending > max(SMALLEST_COMPACTION, self.distinct):
                 self.totals()
+                # Adding "" copies the text, which lets go of the buffers of every part so far.
+                self.frames = [self.frames[0].with_columns(pl.col("name") + "")]
 
     def totals(self) -> pl.DataFrame:
         if self._pending:

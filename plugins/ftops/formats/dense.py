@@ -170,7 +170,8 @@ class DenseReader(Reader):
                 kept.append(number)
                 bare &= not record.quoted
         frame = self._parse(b"".join(tidied))
-        assert frame is not None and frame.height == len(kept)
+        assert frame is not None
+        assert frame.height == len(kept)
         if self.key_columns is not None:
             lines = (
                 pl.Series(LINE, originals, pl.Binary).cast(pl.String).str.strip_chars_end("\r\n")

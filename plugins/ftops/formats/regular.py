@@ -14,7 +14,7 @@ QUOTE, NEWLINE, RETURN = b'"\n\r'
 def parse(
     data: bytes, sep: str, types: Mapping[str, Any], only: Sequence[int] | None = None
 ) -> pl.DataFrame | None:
-    """None where Polars refuses the text. It refuses long rows, unless it reads `only` some cells."""
+    """None where Polars refuses the text. Reading `only` some cells, it lets long rows by."""
     # Polars would take some first bytes, such as "x^", for a compressed file.
     disguised = data.startswith((b"x", b"(", b"\x1f", BYTE_ORDER_MARK))
     try:

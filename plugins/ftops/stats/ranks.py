@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from ftops.engines.resources import on_threads
 from ftops.engines.table import Table
@@ -48,7 +49,9 @@ def order_statistics(table: Table[Array], counts: Array, ranks: Sequence[Array])
         strides = [search.stride(most) for search in searches]
         drawn = _draw(table, searches, strides)
         edges = [np.union1d(search.edges, new) for search, new in zip(searches, drawn, strict=True)]
-        counted = table.parts.reduce("ranks", partial(_count, edges), _add_each)
+        counted = table.parts.reduce(
+            "ranks", partial(_count, edges, np.min_scalar_type(counts.max())), _add_each
+        )
         searches = [s.narrowed(*found) for s, *found in zip(searches, edges, counted, strict=True)]
     rest = _draw(table, searches, [1] * len(searches))
     return [search.finish(values) for search, values in zip(searches, rest, strict=True)]
@@ -91,6 +94,7 @@ class _Search:
 
     def narrowed(self, edges: Array, starts: Array) -> _Search:
         """Take finer edges, keeping only those beside a wanted rank."""
+        starts = starts.astype(np.int64)
         runs = _Search(self.ranks, edges, starts).runs
         kept = np.union1d((runs - 1) // 2, runs // 2)
         kept = kept[(kept >= 0) & (kept < len(edges))]
@@ -113,14 +117,16 @@ class _Search:
 
 def _run_starts(ordered: Array, edges: Array) -> Array:
     starts = np.zeros(2 * len(edges) + 2, np.int64)
-    starts[1:-1:2] = np.searchsorted(ordered, edges)
-    starts[2:-1:2] = np.searchsorted(ordered, edges, side="right")
+    starts[1:-1:2] = starts[2:-1:2] = below = np.searchsorted(ordered, edges)
+    tied = np.flatnonzero(np.append(ordered, np.nan)[below] == edges)
+    starts[2 * tied + 2] = np.searchsorted(ordered, edges[tied], side="right")
     starts[-1] = np.searchsorted(ordered, np.nan)
     return starts
 
 
-def _count(edges: list[Array], values: Array) -> list[Array]:
-    return [_run_starts(np.sort(column), own) for column, own in zip(values, edges, strict=True)]
+def _count(edges: list[Array], dtype: Any, values: Array) -> list[Array]:
+    pairs = zip(values, edges, strict=True)
+    return [_run_starts(np.sort(column), own).astype(dtype) for column, own in pairs]
 
 
 def _add_each(first: list[Array], second: list[Array]) -> list[Array]:
@@ -139,7 +145,7 @@ def _draw(table: Table[Array], searches: list[_Search], strides: list[int]) -> l
                 starts = _run_starts(ordered, edges)
                 column = ordered[ranges(starts[runs], np.diff(starts)[runs])]
             # Every part gives at least one, so each round makes progress.
-            column = column[~np.isnan(column)]
+            column = column[~gaps] if (gaps := np.isnan(column)).any() else column
             drawn.append(column[min(stride, len(column)) // 2 :: stride].copy())
         return drawn
 

@@ -35,7 +35,7 @@ class SparkEngine(Engine):
         self, connection: Connection, progress: Progress, scratch: Folder, partitions: int | None
     ) -> None:
         super().__init__(progress)
-        self._connection, self.session = connection, connection.session
+        self._connection = connection
         self._partitions = partitions
         self.marker = scratch.path / "visible"
         scratch.write(self.marker.name, b"")
@@ -44,18 +44,31 @@ class SparkEngine(Engine):
     @property
     def driver_keys(self) -> int:
         """The most keys to bring to the driver, or to load on each executor."""
-        return int(self.session.conf.get(DRIVER_KEYS_SETTING, str(DRIVER_KEYS)))
+        return int(self._connection.setting(DRIVER_KEYS_SETTING) or DRIVER_KEYS)
 
     @property
     def partitions(self) -> int:
         return self._partitions or self._connection.default_partitions()
 
     def parts(self, items: Sequence[T]) -> SparkParts[T]:
-        numbers = self.session.range(0, len(items), 1, max(min(len(items), self.partitions), 1))
-        return SparkParts(self, len(items), numbers.toDF("part"), lambda number, _: items[number])
+        return SparkParts(self, len(items), lambda number, _: items[number])
+
+    def numbers(self, count: int) -> Any:
+        """A DataFrame of part numbers, in consecutive runs."""
+        return self._connection.session.range(
+            0, count, 1, max(min(count, self.partitions), 1)
+        ).toDF("part")
+
+    def run(self, task: Task, count: int, joined: Any) -> list[Any]:
+        if joined is None and (context := self._connection.context):
+            # Where there are RDDs, they spare the seconds that Spark SQL takes to start.
+            numbers = context.range(count, numSlices=min(count, self.partitions))
+            return list(numbers.mapPartitions(task.on_numbers).collect())
+        frame = self.numbers(count) if joined is None else joined
+        return list(frame.mapInArrow(lambda rows: task.on_arrow(rows), RESULT_SCHEMA).collect())
 
     def versions(self) -> dict[str, str]:
-        return {"spark": self.session.version}
+        return {"spark": self._connection.version}
 
     def close(self) -> None:
         try:
@@ -84,16 +97,16 @@ class SparkEngine(Engine):
 class SparkParts(Parts[T]):
     engine: SparkEngine
     count: int
-    frame: Any
-    """A row for each part, in order within each partition."""
     load: Callable[[int, Any], T]
+    joined: Any = None
+    """After a join, a DataFrame of each part's number and payload, in order in each partition."""
 
     def __len__(self) -> int:
         return self.count
 
     def map(self, function: Callable[[T], U]) -> SparkParts[U]:
         load = self.load
-        return SparkParts(self.engine, self.count, self.frame, lambda *row: function(load(*row)))
+        return SparkParts(self.engine, self.count, lambda *row: function(load(*row)), self.joined)
 
     def cache(self) -> SparkParts[T]:
         return self
@@ -102,7 +115,7 @@ class SparkParts(Parts[T]):
         """One result for each partition, in order."""
         task = Task(self.load, work, self.engine.marker)
         with self.engine.stage(stage, self.count):
-            pieces = self.frame.mapInArrow(lambda rows: task(rows), RESULT_SCHEMA).collect()
+            pieces = self.engine.run(task, self.count, self.joined)
         results = []
         for _, own in groupby(sorted(pieces, key=lambda row: row[:2]), lambda row: row[0]):
             results.append(result := pickle.loads(b"".join(row[2] for row in own)))
@@ -134,14 +147,16 @@ class SparkParts(Parts[T]):
         if all(tally is not None for tally in tallies):
             return Tally(tallies)
         self.reduce("read", lambda _: 0)  # Bad rows must surface before the index grows.
-        return vocabulary.ClusterCounts(self.engine, self.frame, self.load)
+        return vocabulary.ClusterCounts(self.engine, self.engine.numbers(self.count), self.load)
 
     def look_up(self: SparkParts[K], names: NameList) -> Parts[tuple[K, Array]]:
         if len(names) <= self.engine.driver_keys:
             index = LoadedNames(names)
             return self.map(lambda part: (part, index.find(part.keys["name"])))
         load, partitions = self.load, min(self.count, self.engine.partitions)
-        joined = vocabulary.joined(self.engine, self.frame, load, names, partitions)
+        joined = vocabulary.joined(
+            self.engine, self.engine.numbers(self.count), load, names, partitions
+        )
 
         def with_indices(number: int, payload: bytes | None) -> tuple[K, Array]:
             part = load(number, None)
@@ -150,4 +165,4 @@ class SparkParts(Parts[T]):
             indices[slots] = found
             return part, indices
 
-        return SparkParts(self.engine, self.count, joined, with_indices)
+        return SparkParts(self.engine, self.count, with_indices, joined)

@@ -5,11 +5,13 @@ from __future__ import annotations
 import os
 import shutil
 import sys
+from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 from uuid import uuid4
 from weakref import WeakSet
 
+from pyspark import SparkConf, SparkContext
 from pyspark.errors import AnalysisException, PySparkRuntimeError
 from pyspark.sql import SparkSession
 
@@ -28,7 +30,7 @@ EMBEDDED = {
     "spark.driver.defaultJavaOptions": "-XX:TieredStopAtLevel=1",
 }
 NO_JAVA = "Spark needs Java 17 or later. Install it, and put `java` on the PATH or set JAVA_HOME."
-CONNECT_PARTITIONS = 16
+FEWEST_PARTITIONS = 16
 
 _has_package: WeakSet[Any] = WeakSet()
 
@@ -40,28 +42,42 @@ def require_java() -> None:
 
 
 class Connection:
-    """A session, which `close` stops only if it was started here."""
+    """A running Spark, which `close` stops only if it was started here."""
 
     def __init__(self, options: RunOptions, session: Any) -> None:
-        if session is None and options.spark_master is None:
-            session = SparkSession.getActiveSession()
-        self._owned = session is None and not _context_exists(options)
-        self.session = session or _start(options)
-        self.remote = "connect" in type(self.session).__module__
+        master = options.spark_master or ""
+        self._owned = session is None
+        self._session = session
+        self.context: Any = None
+        """None on Spark Connect."""
+        if session is None and master.startswith("sc://"):
+            self._session = SparkSession.Builder().remote(master).appName("ftops").create()
+        elif session is None and SparkContext._active_spark_context is None:
+            self.context = _start(master, options.spark_conf)
+        else:  # A process has one context, and one that is already running is the caller's.
+            self._owned, self._session = False, session or SparkSession.Builder().getOrCreate()
+            if "connect" not in type(self._session).__module__:
+                self.context = self._session.sparkContext
         self._tag = f"ftops-{uuid4().hex}"
         self._previous: dict[str, str | None] = {}
         try:
-            if session is not None:
-                self._borrow(options)
+            if self._session is not None:
+                self._configure(options.spark_conf)
             # The tag marks this job's work, so that it alone is cancelled on a shared session.
-            (self.session.addTag if self.remote else self.session.sparkContext.addJobTag)(self._tag)
+            (self.context.addJobTag if self.context else self.session.addTag)(self._tag)
             self._ship()
         except BaseException:
             self.close()
             raise
 
-    def _borrow(self, options: RunOptions) -> None:
-        for key, value in options.spark_conf.items():
+    @property
+    def session(self) -> Any:
+        """Started on first use: Spark SQL takes seconds to start, and most jobs never need it."""
+        self._session = self._session or SparkSession(self.context)
+        return self._session
+
+    def _configure(self, settings: Mapping[str, str | bool]) -> None:
+        for key, value in settings.items():
             previous = self.session.conf.get(key, None)
             try:
                 self.session.conf.set(key, value)
@@ -70,66 +86,57 @@ class Connection:
             self._previous[key] = previous
 
     def _ship(self) -> None:
-        archive = package_zip()
-        if archive and self.session not in _has_package:
-            if self.remote:
-                self.session.addArtifacts(archive, pyfile=True)
+        archive, receiver = package_zip(), self.context or self.session
+        if archive and receiver not in _has_package:
+            if self.context:
+                self.context.addPyFile(archive)
             else:
-                self.session.sparkContext.addPyFile(archive)
-            _has_package.add(self.session)
+                self.session.addArtifacts(archive, pyfile=True)
+            _has_package.add(receiver)
+
+    def setting(self, key: str) -> str | None:
+        conf = self._session.conf if self._session else self.context.getConf()
+        return cast("str | None", conf.get(key, None))
+
+    @property
+    def version(self) -> str:
+        return str((self.context or self.session).version)
 
     def default_partitions(self) -> int:
-        if self.remote:
-            return int(
-                self.session.conf.get("spark.default.parallelism", None) or CONNECT_PARTITIONS
-            )
-        context = self.session.sparkContext
-        if context.master.startswith("local") and "cluster" not in context.master:
-            return int(context.defaultParallelism)
+        if not self.context:
+            return int(self.setting("spark.default.parallelism") or FEWEST_PARTITIONS)
+        if self.context.master.startswith("local") and "cluster" not in self.context.master:
+            return int(self.context.defaultParallelism)
         # Executors may still be joining, and spare tasks even out slow ones.
-        return int(max(4 * context.defaultParallelism, CONNECT_PARTITIONS))
+        return int(max(4 * self.context.defaultParallelism, FEWEST_PARTITIONS))
 
     def close(self) -> None:
         with suppress(Exception):  # Spark may be what failed.
-            if self.remote:
+            if self.context:
+                self.context.cancelJobsWithTag(self._tag)
+                self.context.removeJobTag(self._tag)
+            else:
                 self.session.interruptTag(self._tag)
                 self.session.removeTag(self._tag)
-            else:
-                self.session.sparkContext.cancelJobsWithTag(self._tag)
-                self.session.sparkContext.removeJobTag(self._tag)
             for key, value in self._previous.items():
                 self.session.conf.unset(key) if value is None else self.session.conf.set(key, value)
         if self._owned:
             with suppress(Exception):
-                self.session.stop()
+                (self._session or self.context).stop()
 
 
-def _is_connect(options: RunOptions) -> bool:
-    return (options.spark_master or "").startswith("sc://")
-
-
-def _context_exists(options: RunOptions) -> bool:
-    """A process has one Spark context, and one that is already running is someone else's."""
-    from pyspark import SparkContext
-
-    return not _is_connect(options) and SparkContext._active_spark_context is not None
-
-
-def _start(options: RunOptions) -> Any:
-    builder, master = SparkSession.Builder().appName("ftops"), options.spark_master
-    if _is_connect(options):
-        return builder.remote(master or "").config(map={**options.spark_conf}).create()
-    submitted = "PYSPARK_GATEWAY_PORT" in os.environ  # spark-submit has chosen the master.
-    defaults = {}
-    if not submitted:
+def _start(master: str, settings: Mapping[str, str | bool]) -> Any:
+    chosen: dict[str, str | bool] = {}
+    if "PYSPARK_GATEWAY_PORT" not in os.environ:  # Else spark-submit has chosen the master.
         require_java()
-        master = master or str(options.spark_conf.get("spark.master", "local[*]"))
-        builder = builder.master(master)
+        master = master or str(settings.get("spark.master", "local[*]"))
+        chosen = {"spark.master": master, "spark.app.name": "ftops"}
         if master.startswith("local"):
-            defaults = EMBEDDED
+            chosen |= EMBEDDED
             os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+    conf = SparkConf().setAll([(key, str(value)) for key, value in {**chosen, **settings}.items()])
     try:
-        return builder.config(map={**defaults, **options.spark_conf}).getOrCreate()
+        return SparkContext(conf=conf)
     except PySparkRuntimeError as error:
         if error.getCondition() == "JAVA_GATEWAY_EXITED":
             raise InputError(f"Spark did not start: see its output above. {NO_JAVA}") from None

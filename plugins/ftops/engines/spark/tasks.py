@@ -6,6 +6,7 @@ import os
 import pickle
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 from threadpoolctl import threadpool_limits
@@ -27,39 +28,37 @@ class Failure:
 
 @dataclass(frozen=True)
 class Task:
-    """For `mapInArrow`, on rows of a part number and, after a join, a payload."""
+    """Takes rows of a part number and, after a join, a payload. Gives rows of RESULT_SCHEMA."""
 
     load: Callable[[int, Any], Any]
     work: Callable[[Iterator[tuple[int, Any]]], Any]
     marker: UPath
     """A file that the driver wrote in the job's scratch folder."""
 
-    def items(self, rows: Iterable[dict[str, Any]]) -> Iterator[tuple[int, Any]]:
-        return ((row["part"], self.load(row["part"], row.get("payload"))) for row in rows)
-
-    def __call__(self, batches: Iterable[Any]) -> Iterator[Any]:
-        rows = (row for batch in batches for row in batch.to_pylist())
+    def on_rows(self, rows: Iterator[tuple[int, Any]]) -> Iterator[tuple[int, int, bytes]]:
         if (first := next(rows, None)) is None:
             return
         try:
             with prepared_executor():
                 if not self.marker.exists():
                     raise invisible(self.marker.parent)
-                result = self.work(self.items(row for some in ([first], rows) for row in some))
+                result = self.work((row[0], self.load(*row)) for row in chain([first], rows))
         except (InputError, Misjudged) as error:
             result = Failure(error)
         except FileNotFoundError as error:
             result = Failure(invisible(error.filename or error))
         content = pickle.dumps(result)
         for piece, at in enumerate(range(0, len(content), PIECE_BYTES)):
-            yield arrow_row(
-                first=first["part"], piece=piece, content=content[at : at + PIECE_BYTES]
-            )
+            yield first[0], piece, content[at : at + PIECE_BYTES]
 
+    def on_numbers(self, numbers: Iterable[int]) -> Iterator[tuple[int, int, bytes]]:
+        return self.on_rows((number, None) for number in numbers)
 
-def arrow_row(first: int, piece: int, content: bytes) -> Any:
-    schema = pa.schema({"first": pa.int64(), "piece": pa.int32(), "content": pa.binary()})
-    return pa.record_batch([[first], [piece], [content]], schema=schema)
+    def on_arrow(self, batches: Iterable[Any]) -> Iterator[Any]:
+        schema = pa.schema({"first": pa.int64(), "piece": pa.int32(), "content": pa.binary()})
+        rows = ((row["part"], row.get("payload")) for own in batches for row in own.to_pylist())
+        for result in self.on_rows(rows):
+            yield pa.record_batch([[cell] for cell in result], schema=schema)
 
 
 def prepared_executor() -> Any:

@@ -56,9 +56,8 @@ def _index(engine: SparkEngine, names: NameList) -> Any:
             indices = pl.int_range(start, start + file.count)
             yield from _arrow(file.read().to_frame("name").with_columns(index=indices))
 
-    numbers = engine.session.range(0, len(files), 1, max(min(len(files), engine.partitions), 1))
     # Spark takes a short range for a small table, and would broadcast the whole index.
-    return numbers.mapInArrow(emit, "name string, index long").hint("merge")
+    return engine.numbers(len(files)).mapInArrow(emit, "name string, index long").hint("merge")
 
 
 def _ranked(engine: SparkEngine, frame: Any, *order: Any) -> Any:

@@ -19,7 +19,7 @@ from benchmarks.shapes import DATA
 
 WORK, RESULTS = DATA / "work", DATA / "results.json"
 FTOPS = (sys.executable, "-m", "ftops.cli")
-MOST_RUNS, ENOUGH_SECONDS = 2, 6
+MOST_RUNS, ENOUGH_SECONDS = 4, 25
 
 
 def module(name, *arguments):

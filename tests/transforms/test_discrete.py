@@ -81,3 +81,7 @@ def test_mangled_bounds_parse_or_are_refused(mangled):
     except ftops.InputError:
         return
     assert all(sorted(bounds) == list(bounds) for _, bounds in parsed)
+
+
+def test_a_blank_limit_is_no_limit(bench):
+    assert bench.column(discrete("equVal", 2, min="", max=""), [-5, 1, 9]) == [0, 0, 1]

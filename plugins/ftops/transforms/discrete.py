@@ -8,7 +8,7 @@ from fractions import Fraction
 from itertools import pairwise
 from typing import Any, ClassVar, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from ftops import limits
 from ftops.artifacts.model_file import saved
@@ -41,6 +41,12 @@ class Binning(Config):
     )
     min: float | None = Field(default=None, description="A value below this is a bad row.")
     max: float | None = Field(default=None, description="A value above this is a bad row.")
+
+    @field_validator("min", "max", mode="before")
+    @classmethod
+    def _blank_is_none(cls, limit: Any) -> Any:
+        """Angel's manual says to leave an unwanted limit blank."""
+        return None if limit == "" else limit
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -67,7 +67,7 @@ def _ranked(engine: SparkEngine, frame: Any, *order: Any) -> Any:
     partition = sql.shiftright("id", ROWS_PER_PARTITION_BITS)
     sizes = dict(ordered.groupBy(partition).count().collect())
     starts = np.cumsum([0, *(sizes.get(number, 0) for number in range(max(sizes, default=0)))])
-    start = sql.lit(starts.tolist()).getItem(partition.cast("int")).cast("long")
+    start = sql.lit(starts.tolist())[partition.cast("int")].cast("long")
     within = sql.col("id").bitwiseAND((1 << ROWS_PER_PARTITION_BITS) - 1)
     return ordered.withColumn("rank", start + within).drop("id")
 

@@ -1,0 +1,40 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+
+.PHONY: demo test test-e2e lint docs bench
+
+demo: $(VENV)/.base  ## Run the example DAGs through Airflow
+	$(BIN)/ftops demo
+
+test: $(VENV)/.dev  ## Everything that needs no scheduler or cluster
+	$(BIN)/pytest -n 2 -m "not e2e"
+
+test-e2e: $(VENV)/.dev  ## Against real servers, which the tests start and stop
+	$(BIN)/pytest -n 2 -m e2e
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+docs: $(VENV)/.dev  ## Rewrite docs/reference.md and configs/schemas from the options
+	$(BIN)/python docs/generate.py
+
+bench: $(VENV)/.dev  ## Rewrite the table in docs/performance.md; ONLY=pattern picks cases
+	$(BIN)/python -m benchmarks.run "$(ONLY)"
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.base: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing ftops and Airflow into $(VENV). This takes a minute or two."
+	$(INSTALL) .
+	@touch $@
+
+$(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing ftops, Airflow, Spark and the test tools into $(VENV). This takes a few minutes."
+	$(INSTALL) ".[dev]"
+	@touch $@ $(VENV)/.base

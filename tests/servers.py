@@ -114,8 +114,9 @@ class SparkCluster:
         )
 
     def status(self):
+        """Empty while the master starts, when it answers with a page that says so."""
         with urllib.request.urlopen(f"http://127.0.0.1:{self.ui}/json/") as reply:
-            return json.load(reply)
+            return json.load(reply) if "json" in reply.headers.get_content_type() else {}
 
     @contextmanager
     def connect_server(self):
@@ -154,7 +155,7 @@ def cluster(java, tmp_path_factory):
         cluster.daemon("Master", cluster.port, cluster.ui)
         wait_for(lambda: is_listening(cluster.ui), "the Spark master")
         cluster.workers = [cluster.add_worker(), cluster.add_worker()]
-        wait_for(lambda: cluster.status()["aliveworkers"] == 2, "two Spark workers")
+        wait_for(lambda: cluster.status().get("aliveworkers") == 2, "two Spark workers")
         yield cluster
     finally:
         stop(cluster.processes)

@@ -1,8 +1,9 @@
 """Every example in the manual, run as a reader would run it, in a folder that the demo made.
 
 A block after a line that ends in `name.ext`: is saved under that name, and run if it is a DAG.
+One under plugins/ goes into a copy of the package, which that page's commands then use.
 `console` blocks are commands and their output, and `pycon` blocks are doctests. In both, `...`
-matches anything. `sh` blocks install or start things, and tests/e2e/test_install.py has those.
+matches anything. `sh` blocks install things or start servers, as the tests in tests/e2e do.
 """
 
 import doctest
@@ -20,7 +21,9 @@ from tests.support import ROOT
 pytestmark = pytest.mark.xdist_group("docs")
 
 PAGES = [*sorted(ROOT.glob("README*.md")), *sorted(ROOT.glob("docs/*.md"))]
-BLOCK = re.compile(r"(?:`([\w/]+\.\w+)`[:\uff1a]\n\n)?^```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
+BLOCK = re.compile(
+    r"(?:`([\w/]+\.\w+)`[:\uff1a]\n\n)?^```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE
+)
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 NOT_RUN = {"sh", "text"}
 
@@ -49,8 +52,9 @@ def lake(home, s3, monkeypatch):
 
 
 def run_commands(home, transcript):
+    """A command goes on over lines that are indented by four spaces."""
     for example in re.split(r"^\$ ", transcript, flags=re.MULTILINE)[1:]:
-        command, expected = re.fullmatch(r"(.*?(?<!\\))\n(.*)", example, re.DOTALL).groups()
+        command, expected = re.fullmatch(r"(.*?\n(?: {4}.*?\n)*)(.*)", example, re.DOTALL).groups()
         ran = subprocess.run(
             ["bash", "-o", "pipefail", "-c", command],
             env=home.environment | {"COLUMNS": "100"},
@@ -79,7 +83,11 @@ def test_examples(page, home, lake, monkeypatch, request):
     monkeypatch.chdir(home.folder)
     shutil.rmtree("out", ignore_errors=True)
     for name, language, code in BLOCK.findall(text):
-        if name:
+        if name.startswith("plugins/"):
+            shutil.copytree(ROOT / "plugins", "plugins")
+            monkeypatch.setitem(home.environment, "PYTHONPATH", str(home.folder / "plugins"))
+            (home.folder / name).write_text(code)
+        elif name:
             code = re.sub(r'"/(data|configs|out)/', rf'"{home.folder}/\1/', code)
             (path := home.folder / name).write_text(code, encoding="utf-8")
             if name.startswith("dags/"):

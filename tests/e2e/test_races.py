@@ -31,7 +31,7 @@ def root(request, tmp_path):
 
 def encode(root, output, label):
     """Encode values of this label's own, and some that others have too."""
-    values = [f"{label}x{n}" for n in range(20)] + [f"shared{hash(label) % 5}", "always"]
+    values = [f"{label}x{n}" for n in range(20)] + [f"shared{sum(label.encode()) % 5}", "always"]
     source = root / "in" / label
     if not root.protocol:
         source.parent.mkdir(parents=True, exist_ok=True)
@@ -90,11 +90,20 @@ def write_until_killed(root, life, started):
         encode(root, "daily", f"l{life}t{turn}")
 
 
+def seconds_of_a_first_run(root):
+    """So that kills fall all over a run, however fast the machine is."""
+    writer = PROCESSES.Process(target=encode, args=(root, "daily", "first"))
+    writer.start()
+    began = time.monotonic()
+    writer.join()
+    return time.monotonic() - began
+
+
 def test_a_writer_killed_at_random_moments_tears_nothing(root, request):
-    lives, longest = (40, 1.5) if root.protocol else (200, 0.3)
+    lives = 40 if root.protocol else 200
     if root.protocol:
         request.getfixturevalue("s3").lose_replies = 0
-    encode(root, "daily", "first")
+    longest = 1.5 * seconds_of_a_first_run(root)
     moments, earlier = random.Random(0), []
     for life in range(lives):
         started = PROCESSES.Event()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
@@ -63,3 +64,7 @@ def write_samples(folder: Path) -> None:
     for name, frame in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         frame.write_csv(folder / name)
+
+
+if __name__ == "__main__":
+    write_samples(Path(sys.argv[1]))

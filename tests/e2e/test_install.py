@@ -1,0 +1,56 @@
+"""The wheel, in an environment that does not know the checkout."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.servers import python_without_ftops
+from tests.support import ROOT
+
+pytestmark = [pytest.mark.e2e, pytest.mark.xdist_group("install")]
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    """Runs a module in a new environment that has the wheel, and returns what it printed."""
+    folder = tmp_path_factory.mktemp("wheel")
+    python = python_without_ftops(folder / "python")
+    build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder]
+    subprocess.run(build, cwd=ROOT, check=True)
+    inherited = {k: v for k, v in os.environ.items() if k != "PYTHONPATH"}
+
+    def run(*command, **settings):
+        environment = inherited | {"AIRFLOW_HOME": str(folder / "airflow"), **settings}
+        ran = subprocess.run(
+            [python, "-m", *command], cwd=folder, env=environment, capture_output=True, text=True
+        )
+        return ran.stdout + ran.stderr + f"\nexit {ran.returncode}"
+
+    assert run("pip", "install", "--no-deps", *folder.glob("*.whl")).endswith("exit 0")
+    run.folder = folder
+    return run
+
+
+def test_the_demo_runs(installed):
+    shown = installed("ftops.cli", "demo")
+    assert shown.endswith("exit 0"), shown
+    assert shown.count(": success") == len(list(ROOT.glob("dags/ftops_*.py")))
+
+
+def test_airflow_finds_it_once_even_with_the_checkout_as_its_plugins_folder(installed):
+    assert "ftops" in installed("airflow", "providers", "list", "-o", "plain")
+    folder = {"AIRFLOW__CORE__PLUGINS_FOLDER": str(ROOT / "plugins")}
+    shown = installed("airflow", "plugins", "-o", "json", **folder)
+    assert shown.count('"name": "ftops"') == 1, shown
+    assert "Failed to" not in shown
+
+
+def test_types_reach_an_editor(installed):
+    Path(installed.folder, "dag.py").write_text(
+        "from ftops.operators import PCAOperator\n"
+        'PCAOperator(task_id="a", input_path="in", output_path="out", k=[2])\n'
+    )
+    assert 'Argument "k" to "PCAOperator" has incompatible type' in installed("mypy", "dag.py")

@@ -2,8 +2,6 @@
 FROM apache/airflow:slim-3.4.1-python3.11
 
 USER root
-# Debian keeps only the current version of a package, so a pin would soon fail.
-# hadolint ignore=DL3008
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends default-jre-headless procps \
     && rm -rf /var/lib/apt/lists/* \

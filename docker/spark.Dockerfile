@@ -3,7 +3,6 @@
 FROM python:3.11-slim-bookworm
 
 # The user is Airflow's, so that either side can replace what the other wrote in /data.
-# hadolint ignore=DL3008
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends default-jre-headless procps \
     && rm -rf /var/lib/apt/lists/* \

@@ -16,8 +16,9 @@ import time
 import urllib.request
 import uuid
 import venv
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from urllib.error import HTTPError
 
 import pytest
 
@@ -78,7 +79,7 @@ class SparkCluster:
         self.environment = {k: v for k, v in os.environ.items() if k != "PYTHONPATH"} | {
             "SPARK_HOME": str(self.home),
             "PYSPARK_PYTHON": self.python,
-            "SPARK_DAEMON_MEMORY": "256m",
+            "SPARK_DAEMON_MEMORY": "1g",
             "SPARK_MASTER_OPTS": "-Dspark.master.rest.enabled=false",
         }
         self.processes = []
@@ -114,9 +115,11 @@ class SparkCluster:
         )
 
     def status(self):
-        """Empty while the master starts, when it answers with a page that says so."""
-        with urllib.request.urlopen(f"http://127.0.0.1:{self.ui}/json/") as reply:
-            return json.load(reply) if "json" in reply.headers.get_content_type() else {}
+        """Empty while the master starts: its port opens before this page is there."""
+        url = f"http://127.0.0.1:{self.ui}/json/"
+        with suppress(HTTPError, json.JSONDecodeError), urllib.request.urlopen(url) as reply:
+            return json.load(reply)
+        return {}
 
     @contextmanager
     def connect_server(self):
@@ -134,15 +137,14 @@ class SparkCluster:
             "spark-submit",
             "--master",
             self.url,
-            "--driver-memory",
-            "1g",
             "--class",
             main,
             *flags,
             "spark-internal",
         )
         try:
-            wait_for(lambda: is_listening(port), "Spark Connect")
+            wait_for(lambda: is_listening(port) or server.poll() is not None, "Spark Connect")
+            assert server.poll() is None, f"Spark Connect did not start. See {self.folder}."
             yield port
         finally:
             stop([server])

@@ -44,7 +44,7 @@ def test_airflow_finds_it_once_even_with_the_checkout_as_its_plugins_folder(inst
     assert "ftops" in installed("airflow", "providers", "list", "-o", "plain")
     folder = {"AIRFLOW__CORE__PLUGINS_FOLDER": str(ROOT / "plugins")}
     shown = installed("airflow", "plugins", "-o", "json", **folder)
-    assert shown.count('"name": "ftops"') == 1, shown
+    assert shown.count('"source": "ftops==') == 1, shown
     assert "Failed to" not in shown
 
 

@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+from contextlib import suppress
 from datetime import timedelta
 
 import psutil
@@ -127,6 +128,11 @@ def test_s3_credentials_reach_no_log_or_xcom_and_the_report_is_served(airflow, s
     assert not [log for log in logs if S3_SECRET.encode() in log.read_bytes()]
 
 
+def is_spark(process):
+    with suppress(psutil.NoSuchProcess):  # A shell of spark-submit's may just have ended.
+        return process.name() == "java" or "pyspark.daemon" in process.cmdline()
+
+
 @pytest.mark.parametrize("connection", [None, "submit"], ids=["embedded", "submitted"])
 def test_killing_the_task_stops_spark_and_leaves_no_jvm(airflow, java, tmp_path, connection):
     (tmp_path / "0").write_text("0.12345,6.54321\n" * 2_000_000)
@@ -136,7 +142,7 @@ def test_killing_the_task_stops_spark_and_leaves_no_jvm(airflow, java, tmp_path,
     outputs = airflow.home.folder / "out" / "endless"
     wait_for(lambda: list(outputs.glob(".out.*/files/data/part-*")), "Spark to write")
     family = psutil.Process(airflow.processes[1].pid).children(recursive=True)
-    spark = [one for one in family if one.name() == "java" or "pyspark.daemon" in one.cmdline()]
+    spark = [one for one in family if is_spark(one)]
     assert spark
     airflow.api(f"/dags/endless/dagRuns/{run_id}", {"state": "failed"}, "PATCH")
 

@@ -147,6 +147,16 @@ def test_line_numbers_are_true_in_any_part_and_every_row_is_accounted_for(bench,
     assert manifest(result)["rows"] == counts
 
 
+@pytest.mark.parametrize(
+    "title", ["Sales report,,\n,,\n", "# Exported today\n# By hand\n", "sep=,\n"]
+)
+def test_a_title_above_a_file_with_no_header(bench, title):
+    rows = "1,2,oslo\n0,4,rome\n"
+    assert text(bench.run(scaler("minmax"), title + rows)) == "1,0.0,oslo\n0,1.0,rome\n"
+    with pytest.raises(ftops.InputError, match=f"line {title.count(chr(10)) + 3}, column 1"):
+        bench.run(scaler("minmax"), title + rows + "1,x,bern\n")
+
+
 def test_a_folder_of_files_with_headers(bench):
     folder = bench.path()
     (folder / "_temporary").mkdir(parents=True)

@@ -210,11 +210,18 @@ def test_an_index_from_angel_matches_what_it_matched_there(bench):
         ("a:0\nb:0\n", "uses 0 twice"),
         ("a:0\na:1\n", 'the name "a" twice'),
         ("a:0\nb\n", "line 2"),
+        ("a:0\rb:2\r", "no entry is 1"),
+        ("", "is empty"),
     ],
 )
 def test_a_broken_index_is_refused(bench, entries, message):
     with pytest.raises(ftops.InputError, match=message):
         bench.run(dummy(feature_index=bench.file(entries)), "1,a\n")
+
+
+def test_a_first_day_with_no_features_can_be_extended(bench):
+    first = bench.run(dummy(), "1,0\n")
+    assert index(bench.run(dummy(feature_index=first["featureIndexs"]), "1,a\n")) == {"f1_a": 0}
 
 
 @given(st.lists(st.sampled_from([b"a", b":", b"0", b"1", b"-", b"\n", b" ", b"\xff"])))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import islice, takewhile
 
 from ftops import limits
 from ftops.artifacts.paths import File, read_range
@@ -84,10 +84,14 @@ class DenseReader(Reader):
     def _body(self, segment: Segment) -> tuple[bytes, int]:
         """A segment's text below any title and header, and how many lines those took."""
         data = read_lines(segment)
-        if segment.start or self.dialect.header is None:
+        if segment.start or not (self.dialect.header or self.dialect.title):
             return data, 0
         filled = (record for record in self._records(data) if not record.blank)
         top = list(islice(filled, LONGEST_TITLE + 1))
+        if self.dialect.header is None:
+            title = takewhile(lambda record: tuple(texts(record)) in self.dialect.title, top)
+            end = max((record.end for record in title), default=0)
+            return data[end:], data.count(b"\n", 0, end)
         for record in top:
             if self._is_header(record):
                 return data[record.end :], data.count(b"\n", 0, record.end)

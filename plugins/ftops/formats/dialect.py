@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, takewhile
 
 from ftops import limits
 from ftops.errors import InputError, quoted
@@ -34,6 +34,8 @@ class Dialect:
     """Whether rows may end in a separator, with nothing after it."""
     keeps_empty_rows: bool = False
     """Whether a row of empty cells is data, as it is where ftops wrote it."""
+    title: tuple[tuple[str, ...], ...] = ()
+    """The rows above the data, in a file with no header."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,9 @@ def detect(head: bytes, shown: str, hints: Hints) -> Dialect:
     if width > limits.DENSE_COLUMNS:
         raise InputError(f"{shown} has {width:,} columns; the limit is {limits.DENSE_COLUMNS:,}.")
 
-    top = _header_row(rows, width, shown, hints)
+    title = () if hints.header else _title_above_data(rows, width)
+    rows = rows[len(title) :]
+    top = None if title else _header_row(rows, width, shown, hints)
     body = rows if top is None else rows[top + 1 :]
     header = None if top is None else rows[top]
     ends_empty = width > 1 and all(not row[-1].strip() for row in body if len(row) == width)
@@ -91,10 +95,11 @@ def detect(head: bytes, shown: str, hints: Hints) -> Dialect:
         header = header[:-1] if spare and not hints.last_column_is_real else header
         trailing = spare or (ends_empty and width == len(header) + 1)
         width = len(header)
-        if top:
-            log.info("%s: taking the %d lines above the header for a title.", shown, top)
+    if skipped := top or len(title):
+        log.info("%s: taking the first %d lines for a title.", shown, skipped)
     decimal = hints.decimal or _decimal(body, sep)
-    return Dialect(sep, width, None if header is None else tuple(header), decimal, trailing)
+    names = None if header is None else tuple(header)
+    return Dialect(sep, width, names, decimal, trailing, title=title)
 
 
 def _separator(head: bytes, shown: str) -> str:
@@ -149,6 +154,20 @@ def _header_row(rows: list[Row], width: int, shown: str, hints: Hints) -> int | 
     if hints.header or _is_header(rows[top], rows[top + 1 :], shown, hints):
         return top
     return None
+
+
+def _title_above_data(rows: list[Row], width: int) -> tuple[tuple[str, ...], ...]:
+    """Remarks or a spreadsheet's title, right above rows that start with a number."""
+
+    def is_remark(row: Row) -> bool:
+        if len(row) != width:
+            return row[0].startswith(("#", "sep="))
+        worded = row[0].strip() not in MISSING and not _has_number(row)
+        return width > 2 and worded and not "".join(row[1:]).strip()
+
+    title = tuple(map(tuple, takewhile(is_remark, rows[:LONGEST_TITLE])))
+    below = rows[len(title) :]
+    return title if below and all(_has_number(row[:1]) for row in below) else ()
 
 
 def _is_title(row: Row, following: Row, width: int) -> bool:

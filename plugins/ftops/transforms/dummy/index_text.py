@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from upath import UPath
 
+from ftops.artifacts.manifest import owner
 from ftops.artifacts.names import NameList
 from ftops.artifacts.paths import Folder, data_files
 from ftops.engines.base import Engine
@@ -30,6 +31,7 @@ def parse_entries(content: bytes, shown: str) -> pl.DataFrame:
         text = content.decode("utf-8-sig")
     except UnicodeDecodeError:
         raise InputError(f"{shown} is not UTF-8 text, so it is not a feature index.") from None
+    text = text if "\n" in text else text.replace("\r", "\n")
     lines = pl.Series("text", [text]).str.split("\n").explode().str.strip_chars_end()
     # The index follows the last colon, as a name may hold colons of its own.
     digits = pl.col("text").str.split(":").list.last()
@@ -68,4 +70,8 @@ def read_index(path: UPath) -> pl.Series:
     if not files:
         raise InputError(f"There is no feature index at {path}.")
     frames = [parse_entries(file.path.read_bytes(), str(file.path)) for file in files]
-    return in_index_order(pl.concat(frames), str(path))
+    names = in_index_order(pl.concat(frames), str(path))
+    # Going on from an export that failed would give every feature a new number.
+    if names.is_empty() and not owner(path):
+        raise InputError(f"The feature index {path} is empty. To start one, omit feature_index.")
+    return names

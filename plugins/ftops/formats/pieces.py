@@ -6,6 +6,7 @@ than gathering or formatting strings.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
@@ -13,6 +14,7 @@ from ftops.formats.sparse import offsets_of, ranges
 from ftops.libs import Array, np, pl
 
 PADDING = 0xFF  # UTF-8 never has this byte.
+BLOCK_PIECES = 1 << 18
 
 
 @cache
@@ -57,9 +59,12 @@ class Pieces:
     def __add__(self, other: Pieces) -> Pieces:
         return Pieces(np.append(self.words, other.words), np.append(self.sizes, other.sizes))
 
-    def concatenated(self, order: Array) -> Array:
-        """The bytes of the pieces in this order."""
-        if len(self.words) > len(self.sizes):
-            order = ranges(offsets_of(self.sizes)[order], self.sizes[order])
-        padded = pl.Series(self.words.take(order, mode="clip").view(np.uint8))
-        return padded.filter(padded != PADDING).to_numpy()
+    def concatenated(self, order: Array) -> Iterator[Array]:
+        """The bytes of the pieces in this order, in blocks that fit the processor's cache."""
+        starts = offsets_of(self.sizes) if len(self.words) > len(self.sizes) else None
+        for at in range(0, len(order), BLOCK_PIECES):
+            block = order[at : at + BLOCK_PIECES]
+            if starts is not None:
+                block = ranges(starts[block], self.sizes[block])
+            padded = pl.Series(self.words.take(block, mode="clip").view(np.uint8))
+            yield padded.filter(padded != PADDING).to_numpy()

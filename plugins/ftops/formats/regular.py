@@ -37,8 +37,8 @@ def row_count(data: bytes, sep: str, width: int) -> int | None:
     raw = _unquoted(data, sep)
     if raw is None:
         return None
-    rows = _count(raw, NEWLINE)
-    return rows if _count(raw, ord(sep)) == rows * (width - 1) else None
+    rows, separators = _count(raw, NEWLINE, ord(sep))
+    return rows if separators == rows * (width - 1) else None
 
 
 def whole_lines(data: bytes, sep: str, width: int) -> pl.Series | None:
@@ -47,7 +47,7 @@ def whole_lines(data: bytes, sep: str, width: int) -> pl.Series | None:
     if raw is None or not is_utf8(data):
         return None
     marks = pl.Series(raw).filter(pl.Series((raw == ord(sep)) | (raw == NEWLINE))).to_numpy()
-    rows = _count(marks, NEWLINE)
+    (rows,) = _count(marks, NEWLINE)
     if len(marks) != rows * width or (marks[width - 1 :: width] != NEWLINE).any():
         return None
     lines = pl.Series([data]).cast(pl.String).str.split("\n").explode().head(-1)
@@ -88,8 +88,9 @@ def _unquoted(data: bytes, sep: str) -> Array | None:
     return outside
 
 
-def _count(raw: Array, byte: int) -> int:
-    step = 1 << 18  # The comparison's result stays in the processor's cache.
-    return sum(
-        int(np.count_nonzero(raw[at : at + step] == byte)) for at in range(0, len(raw), step)
-    )
+def _count(raw: Array, *wanted: int) -> list[int]:
+    step, counts = 1 << 18, [0] * len(wanted)  # A block stays in the processor's cache.
+    for start in range(0, len(raw), step):
+        for at, byte in enumerate(wanted):
+            counts[at] += int(np.count_nonzero(raw[start : start + step] == byte))
+    return counts

@@ -104,7 +104,8 @@ class InstancesWriter(Writer):
         heads = Pieces.of_text("\n" + _quote(as_text(batch.targets), self.sep).fill_null(""))
         firsts = len(batch.items) + np.arange(len(batch))
         order = np.insert(batch.codes, offsets_of(batch.lengths)[:-1], firsts)
-        file.write((items + heads).concatenated(order)[1:].data)
+        for number, block in enumerate((items + heads).concatenated(order)):
+            file.write((block if number else block[1:]).data)  # No newline above the first row.
         file.write(b"\n")
 
 

@@ -17,6 +17,7 @@ from ftops.engines.table import Table
 from ftops.formats.sparse import ranges
 from ftops.libs import Array, np
 
+FEW_RANKS = 2
 SPLITTERS_PER_RANK = 128
 MOST_SPLITTERS = 4_000_000  # over all columns
 
@@ -37,9 +38,11 @@ def order_statistics(table: Table[Array], counts: Array, ranks: Sequence[Array])
         pieces = table.parts.collect("ranks", lambda values: values)
 
         def in_memory(column: int) -> Ranked:
-            ordered = np.concatenate([piece[column] for piece in pieces])
-            ordered.sort()  # NaN goes last.
-            return _read_off(ordered, ranks[column])
+            values, wanted = np.concatenate([piece[column] for piece in pieces]), ranks[column]
+            if 0 < len(wanted) <= FEW_RANKS:
+                return _select(values, wanted)
+            values.sort()  # NaN goes last.
+            return _read_off(values, wanted)
 
         return on_threads(in_memory, range(len(ranks)))
 
@@ -55,6 +58,18 @@ def order_statistics(table: Table[Array], counts: Array, ranks: Sequence[Array])
         searches = [s.narrowed(*found) for s, *found in zip(searches, edges, counted, strict=True)]
     rest = _draw(table, searches, [1] * len(searches))
     return [search.finish(values) for search, values in zip(searches, rest, strict=True)]
+
+
+def _select(values: Array, ranks: Array) -> Ranked:
+    """Quicker than sorting. NumPy vectorises a partition only about a single rank."""
+    done = 0
+    for rank in np.unique(ranks).tolist():
+        values[done:].partition(rank - done)
+        done = rank + 1
+    found = values[ranks]
+    first = np.array([np.count_nonzero(values < value) for value in found])
+    last = np.array([np.count_nonzero(values <= value) - 1 for value in found])
+    return Ranked(found + 0.0, first, last)
 
 
 def _read_off(ordered: Array, ranks: Array) -> Ranked:

@@ -21,7 +21,7 @@ from ftops.stats.moments import Moments
 from ftops.stats.ranks import quantiles
 from ftops.stats.surveys import NumberProfile, NumberSurvey
 from ftops.transforms.base import RowFunction
-from ftops.transforms.numeric import NumericModel, NumericTransform, checked, matrices
+from ftops.transforms.numeric import NumericModel, NumericTransform, checked, extremes_of, matrices
 from ftops.transforms.selection import Entries, Numbers, Selection
 
 
@@ -152,12 +152,15 @@ class Impute(NumericTransform):
     def learn(self, selection: Selection, table: Table[Numbers]) -> ImputeModel:
         schema, numbers = table.schema, np.zeros(0)
         if selection.columns:
-            moments = matrices(table).parts.reduce("read", Moments.of)
-            extremes = checked(moments.extremes, selection, schema)
-            numbers = (extremes.low / extremes.unit + moments.above) * extremes.unit
-            medians = slice(len(self._columns(schema, "mean")), None)
-            if len(counts := extremes.count[medians]):
-                numbers[medians] = quantiles(matrices(table, medians), counts, [0.5])[0]
+            if means := len(self._columns(schema, "mean")):
+                moments = matrices(table).parts.reduce("read", Moments.of)
+                extremes = checked(moments.extremes, selection, schema)
+                numbers = ((extremes.low / extremes.unit + moments.above) * extremes.unit)[:means]
+            else:
+                extremes = extremes_of(table, selection)
+            if len(counts := extremes.count[means:]):
+                medians = quantiles(matrices(table, slice(means, None)), counts, [0.5])
+                numbers = np.append(numbers, medians)
         cells = _most_frequent(table, self._columns(schema, "count"))
         for one in self.fillings:
             if one.constant is not None:

@@ -71,10 +71,19 @@ class PowerCurve:
 
     def logs(self, column: Array) -> tuple[Array, Array]:
         """The logarithms of the values on the anchor's side of zero, and of the others."""
-        column = column * self._side
-        across = column < 0
-        near, far = (column[~across], -column[across]) if across.any() else (column, column[:0])
-        anchor = abs(self.anchor)
+        return self._logs(column, self._sides(column))
+
+    def _sides(self, column: Array) -> tuple[Array, Array] | None:
+        """The positions on the anchor's side of zero and on the other, if there are any there.
+
+        Positions are several times quicker than a mask that alternates at random.
+        """
+        across = column > 0 if self.anchor < 0 else column < 0
+        return (np.flatnonzero(~across), np.flatnonzero(across)) if across.any() else None
+
+    def _logs(self, column: Array, sides: tuple[Array, Array] | None) -> tuple[Array, Array]:
+        column, anchor = -column if self.anchor < 0 else column, abs(self.anchor)
+        near, far = (column[sides[0]], -column[sides[1]]) if sides else (column, column[:0])
         if self.narrow:
             return np.log1p((near - anchor) / (anchor + self.shift)), np.log1p(far)
         return (np.log1p(near) if self.shift else np.log(near)) - self._anchor_log, np.log1p(far)
@@ -92,12 +101,12 @@ class PowerCurve:
         return _box_cox(near, near_power), far
 
     def map(self, column: Array) -> Array:
-        near, far = self.from_logs(*self.logs(column))
-        if not len(far):
-            return near * self._side
-        across, results = column * self._side < 0, np.empty(len(column))
-        results[~across], results[across] = near, far
-        return results * self._side
+        sides = self._sides(column)
+        results, far = self.from_logs(*self._logs(column, sides))
+        if sides:
+            near, results = results, np.empty(len(column))
+            results[sides[0]], results[sides[1]] = near, far
+        return -results if self.anchor < 0 else results
 
     def unmap(self, results: Array) -> Array:
         results, (near_power, far_power) = results * self._side, self._powers()
@@ -120,7 +129,9 @@ class PowerModel(NumericModel):
     affine: Affine | None
 
     def map(self, values: Array) -> Array:
-        results = np.array([curve.map(row) for curve, row in zip(self.curves, values, strict=True)])
+        results = np.empty(values.shape)
+        for at, curve in enumerate(self.curves):
+            results[at] = curve.map(values[at])
         return self.affine.map(results) if self.affine else results
 
     def unmap(self, values: Array) -> Array:
@@ -142,7 +153,7 @@ class Trial:
 
     @classmethod
     def of(cls, curve: PowerCurve, powers: Array, column: Array) -> Trial:
-        near, far = curve.logs(column[column == column])
+        near, far = curve.logs(column[~gaps] if (gaps := np.isnan(column)).any() else column)
         results = np.empty((len(powers), len(near) + len(far)))
         for row, power in zip(results, powers.tolist(), strict=True):
             row[: len(near)], row[len(near) :] = replace(curve, power=power).from_logs(near, far)

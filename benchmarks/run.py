@@ -19,7 +19,7 @@ from benchmarks.shapes import DATA
 
 WORK, RESULTS = DATA / "work", DATA / "results.json"
 FTOPS = (sys.executable, "-m", "ftops.cli")
-MOST_RUNS, ENOUGH_SECONDS = 4, 25
+MOST_RUNS, ENOUGH_SECONDS = 3, 20
 
 
 def module(name, *arguments):
@@ -32,21 +32,30 @@ def prepared(name):
     return DATA / name
 
 
-def measure(command, folder):
-    """The best of a few runs, in seconds, and the most megabytes that any one process held."""
-    times, peak = [], 0
-    while len(times) < MOST_RUNS and sum(times) < ENOUGH_SECONDS:
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir(parents=True)
-        with (WORK / "log").open("w") as log:
-            began = time.perf_counter()
-            process = subprocess.Popen(command, stdout=log, stderr=log)
-            _, status, usage = os.wait4(process.pid, 0)
-            times.append(time.perf_counter() - began)
-        if status:
-            sys.exit((WORK / "log").read_text()[-3000:])
-        peak = max(peak, usage.ru_maxrss // 1024)
-    return {"seconds": min(times), "megabytes": peak}
+def run_once(command, folder):
+    """The seconds that it took, and the most megabytes that any one process held."""
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    with (WORK / "log").open("w") as log:
+        began = time.perf_counter()
+        process = subprocess.Popen(command, stdout=log, stderr=log)
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit((WORK / "log").read_text()[-3000:])
+    return time.perf_counter() - began, usage.ru_maxrss // 1024
+
+
+def measure(commands):
+    """The best of a few runs of each. They take turns, so that a slow spell hits them alike."""
+    runs = {who: [] for who in commands}
+    for _ in range(MOST_RUNS):
+        for who, own in runs.items():
+            if sum(seconds for seconds, _ in own) < ENOUGH_SECONDS:
+                own.append(run_once(commands[who], WORK / who))
+    return {
+        who: {"seconds": min(own)[0], "megabytes": max(peak for _, peak in own)}
+        for who, own in runs.items()
+    }
 
 
 def fitted(command, path):
@@ -56,7 +65,7 @@ def fitted(command, path):
 
 
 def run_case(case):
-    path, ours, theirs, figures = prepared(case.input), WORK / "ours", WORK / "theirs", {}
+    path, ours, commands = prepared(case.input), WORK / "ftops" / "out", {}
     fit = fitted(case.fit, path) if case.fit else ""
     command = [word.replace("{fit}", str(fit)) for word in case.command]
     if command:
@@ -66,13 +75,12 @@ def run_case(case):
             else module("interfaces", "through", case.interface)
         )
         given = fit if "--inverse" in command else path
-        figures["ftops"] = measure([*start, *command, given, ours / "out"], ours)
+        commands["ftops"] = [*start, *command, given, ours]
     for peer in case.peers:
-        figures[peer] = measure(module(f"peers.{peer}", case.job, path, theirs / "out"), theirs)
-        if command:
-            subprocess.run(
-                module("checks", case.job, peer, ours / "out", theirs / "out"), check=True
-            )
+        commands[peer] = module(f"peers.{peer}", case.job, path, WORK / peer / "out")
+    figures = measure(commands)
+    for peer in case.peers if command else ():
+        subprocess.run(module("checks", case.job, peer, ours, WORK / peer / "out"), check=True)
     return figures
 
 
@@ -83,7 +91,7 @@ def small_things():
             f"`transform_row`, {job.title()}",
             interfaces.in_fresh_process(interfaces.one_row, fitted(JOBS[job], path), path, sep),
         )
-    yield "`ftops --help`", measure([*FTOPS, "--help"], WORK / "ours")["seconds"]
+    yield "`ftops --help`", measure({"help": [*FTOPS, "--help"]})["help"]["seconds"]
     imports = [interfaces.in_fresh_process(interfaces.operator_import) for _ in range(MOST_RUNS)]
     yield "Importing the operators in a DAG", min(imports)
 

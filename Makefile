@@ -12,7 +12,7 @@ test: $(VENV)/.dev  ## Everything that needs no scheduler or cluster
 	$(BIN)/pytest -n 2 -m "not e2e"
 
 test-e2e: $(VENV)/.dev  ## Against real servers, which the tests start and stop
-	$(BIN)/pytest -n 2 -m e2e
+	$(BIN)/pytest -n 3 -m e2e
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

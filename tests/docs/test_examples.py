@@ -69,7 +69,6 @@ def run_commands(home, transcript):
 
 def run_dag(home, path):
     (state := home.logs / "state").write_text("")
-    home.start(path.stem, "airflow", "dags", "reserialize").wait()
     home.start(path.stem, "ftops.demo.dag_runs", str(state), "{}", path.stem).wait()
     assert "success" in state.read_text(), (home.logs / f"{path.stem}.log").read_text()[-3000:]
     path.unlink()

@@ -34,10 +34,14 @@ def installed(tmp_path_factory):
     return run
 
 
-def test_the_demo_runs(installed):
-    shown = installed("ftops.cli", "demo")
-    assert shown.endswith("exit 0"), shown
-    assert shown.count(": success") == len(list(ROOT.glob("dags/ftops_*.py")))
+def test_it_carries_the_demo_and_writes_a_report(installed):
+    demo = next(installed.folder.glob("python/lib/*/site-packages/ftops/demo"))
+    for example in [*ROOT.glob("dags/*.py"), *ROOT.glob("configs/*.json")]:
+        assert (demo / example.relative_to(ROOT)).read_bytes() == example.read_bytes()
+    installed("ftops.demo.data", "data")
+    config = demo / "configs" / "scaler.json"
+    shown = installed("ftops.cli", "scaler", "data/customers.csv", "out", "--config", config)
+    assert (installed.folder / "out" / "report.html").exists(), shown
 
 
 def test_airflow_finds_it_once_even_with_the_checkout_as_its_plugins_folder(installed):

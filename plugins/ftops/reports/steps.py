@@ -85,8 +85,11 @@ class StepReview:
         shares = survey.shares(profile.deciles) if profile else None
         rows = []
         for at in order[:MOST_ROWS]:
-            row: list[Cell] = [before[at], histogram(survey.before[at])]
-            row += [histogram(survey.after[at])] if in_place else []
+            chart = histogram(survey.before[at])
+            # As many bars after as before, or a few scaled whole numbers would look like a comb.
+            bars = len(chart.heights) if chart else HISTOGRAM_BARS
+            row: list[Cell] = [before[at], chart]
+            row += [histogram(survey.after[at], bars)] if in_place else []
             row.append(Share(fraction=survey.missing[at]))
             if profile and shares is not None:
                 outside = Share(fraction=self.drifts[at][1].outside or 0)
@@ -137,13 +140,13 @@ def _shortened(section: Section) -> Section:
     return section.model_copy(update={"rows": section.rows[:MOST_ROWS], "note": note.strip()})
 
 
-def histogram(ordered: Array) -> Bars | None:
+def histogram(ordered: Array, bars: int = HISTOGRAM_BARS) -> Bars | None:
     """Of sorted values, with NaN last."""
     values = ordered[np.isfinite(ordered)]
     if not len(values):
         return None
     low, high = float(values[0]), float(values[-1])
-    steps = np.arange(1, HISTOGRAM_BARS) / HISTOGRAM_BARS
+    steps = np.arange(1, bars) / bars
     if high - low < HISTOGRAM_BARS and (values == np.rint(values)).all():
         edges = np.arange(high - low) + low + 0.5  # A bar for each whole number.
     else:

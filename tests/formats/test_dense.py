@@ -125,7 +125,7 @@ def test_headers_are_told_from_data(bench, data, rows):
         ("", "is empty"),
         ("\n\n", "has no rows"),
         ("id,price\n", "header=|no rows"),
-        (gzip.compress(b"1,2\n" * 5000)[:-9], "truncated or damaged gzip"),
+        (gzip.compress(b"1,2\n" * 5000, mtime=0)[:-9], "truncated or damaged gzip"),
         (b"PK\x03\x04rest", "Excel workbook"),
     ],
 )

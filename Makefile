@@ -12,8 +12,8 @@ demo: $(VENV)/.base  ## Run the example DAGs through Airflow
 test: $(VENV)/.dev  ## Everything that needs no scheduler or cluster
 	$(BIN)/pytest -n 2 -m "not e2e"
 
-test-e2e: $(VENV)/.dev  ## Against real servers, which the tests start and stop
-	$(BIN)/pytest -n 3 -m e2e
+test-e2e: $(VENV)/.dev  ## Against real servers, which the tests start and stop; ONLY= picks some
+	$(BIN)/pytest -n 2 -m e2e -k "$(ONLY)"
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

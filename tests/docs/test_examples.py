@@ -74,7 +74,13 @@ def run_dag(home, path):
     path.unlink()
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def slow_if_it_runs_a_dag(page):
+    names = [name for name, _, _ in BLOCK.findall(page.read_text(encoding="utf-8"))]
+    marks = [pytest.mark.e2e] if any(name.startswith("dags/") for name in names) else []
+    return pytest.param(page, id=page.name, marks=marks)
+
+
+@pytest.mark.parametrize("page", [slow_if_it_runs_a_dag(page) for page in PAGES])
 def test_examples(page, home, lake, monkeypatch, request):
     text, names = page.read_text(encoding="utf-8"), {}
     if re.search(r"engine.{1,3}spark|spark_conn_id=", text):

@@ -9,6 +9,7 @@ from contextlib import suppress
 import psutil
 import pytest
 from airflow.providers.common.compat.sdk import AirflowFailException
+from pyspark.sql.utils import is_remote
 
 import ftops
 from ftops.engines.spark.engine import DRIVER_KEYS_SETTING
@@ -46,6 +47,7 @@ def test_spark_connect(bench, cluster, monkeypatch):
                 spark_conf={DRIVER_KEYS_SETTING: driver_keys, "spark.sql.shuffle.partitions": 2},
             )
             assert content(perform(operator)) == content(bench.run(job, path))
+    assert not is_remote(), "later jobs of this process could not start Spark"
 
 
 def test_a_large_vocabulary_by_spark_submit_keeps_secrets_off_the_command_line(

@@ -31,6 +31,8 @@ EMBEDDED = {
 }
 NO_JAVA = "Spark needs Java 17 or later. Install it, and put `java` on the PATH or set JAVA_HOME."
 FEWEST_PARTITIONS = 16
+# Connect leaves this set, and then neither this process nor its children can start a context.
+CONNECT_FLAG = "SPARK_CONNECT_MODE_ENABLED"
 
 _has_package: WeakSet[Any] = WeakSet()
 
@@ -50,6 +52,7 @@ class Connection:
         self._session = session
         self.context: Any = None
         """None on Spark Connect."""
+        self._was_remote = CONNECT_FLAG in os.environ
         if session is None and master.startswith("sc://"):
             self._session = SparkSession.Builder().remote(master).appName("ftops").create()
         elif session is None and SparkContext._active_spark_context is None:
@@ -123,6 +126,8 @@ class Connection:
         if self._owned:
             with suppress(Exception):
                 (self._session or self.context).stop()
+            if not self._was_remote:
+                os.environ.pop(CONNECT_FLAG, None)
 
 
 def _start(master: str, settings: Mapping[str, str | bool]) -> Any:

@@ -33,6 +33,10 @@ class Output(ABC):
     final: UPath
     """Where `files` is found once published."""
 
+    def open(self) -> None:
+        """Create whatever `close` deletes."""
+        return
+
     @abstractmethod
     def publish(self) -> None: ...
 
@@ -44,6 +48,7 @@ class Output(ABC):
 def staged(target: UPath) -> Iterator[Output]:
     output = DiskOutput(target) if is_local(target) else ObjectOutput(target)
     try:
+        output.open()
         yield output
     finally:
         output.close()
@@ -77,13 +82,16 @@ class DiskOutput(Output):
             raise InputError(f"Cannot create {target}: {error.strerror}.") from error
         if os.path.ismount(target.path):
             raise InputError(f"{target} is a mount point. Write to a folder inside it.")
-        prefix = f".{target.name}.ftops-"
-        self._attempt = target.with_name(prefix + uuid4().hex[:12])
-        self._guard = target.with_name(prefix + "lock").path
+        self._prefix = target.with_name(f".{target.name}.ftops-")
+        self._attempt = target.with_name(self._prefix.name + uuid4().hex[:12])
+        self._guard = self._prefix.path + "lock"
+        self._alive: int | None = None
+
+    def open(self) -> None:
         with _exclusive(self._guard):
-            for other in glob.glob(glob.escape(target.with_name(prefix).path) + "?" * 12):
+            for other in glob.glob(glob.escape(self._prefix.path) + "?" * 12):
                 self._sweep(other)
-            _check_replaceable(target)
+            _check_replaceable(self.final)
             self._attempt.mkdir()
             # The system drops this lock when the process dies, which marks the attempt abandoned.
             self._alive = os.open((self._attempt / "lock").path, os.O_CREAT | os.O_RDWR)
@@ -114,7 +122,8 @@ class DiskOutput(Output):
 
     def close(self) -> None:
         self._discard(self._attempt.path)
-        os.close(self._alive)
+        if self._alive is not None:
+            os.close(self._alive)
 
 
 @contextmanager

@@ -157,6 +157,10 @@ def test_a_title_above_a_file_with_no_header(bench, title):
         bench.run(scaler("minmax"), title + rows + "1,x,bern\n")
 
 
+def test_with_header_false_a_row_like_a_title_is_data(bench):
+    assert bench.run(scaler(), "total,,\n1,2,oslo\n0,4,rome\n", header=False)["rows"] == 3
+
+
 def test_a_folder_of_files_with_headers(bench):
     folder = bench.path()
     (folder / "_temporary").mkdir(parents=True)

@@ -80,7 +80,7 @@ def detect(head: bytes, shown: str, hints: Hints) -> Dialect:
     if width > limits.DENSE_COLUMNS:
         raise InputError(f"{shown} has {width:,} columns; the limit is {limits.DENSE_COLUMNS:,}.")
 
-    title = () if hints.header else _title_above_data(rows, width)
+    title = _title_above_data(rows, width) if hints.header is None else ()
     rows = rows[len(title) :]
     top = None if title else _header_row(rows, width, shown, hints)
     body = rows if top is None else rows[top + 1 :]

@@ -12,10 +12,10 @@ from typing import Any
 from ftops.artifacts.names import NameList
 from ftops.engines import resources
 from ftops.engines.base import Engine, K, KeyCounts, Parts, R, T, U
-from ftops.engines.fold import Subtree, fold
-from ftops.engines.keys import LoadedNames, Tally
+from ftops.engines.merge_tree import Subtree, merge_all
 from ftops.engines.progress import Progress
 from ftops.engines.spill import Held, Shelf, Spilled
+from ftops.engines.vocabulary import LoadedNames, Tally
 from ftops.libs import Array
 
 
@@ -85,7 +85,7 @@ class LocalParts(Parts[T]):
         self, stage: str, function: Callable[[T], R], merge: Callable[[R, R], R] = operator.add
     ) -> R:
         results = self.engine.in_order(stage, lambda n: function(self.compute(n)), self.count)
-        return fold((Subtree(number, 1, value) for number, value in enumerate(results)), merge)
+        return merge_all((Subtree(number, 1, value) for number, value in enumerate(results)), merge)
 
     def count_keys(self: LocalParts[K]) -> KeyCounts:
         tally = Tally()

@@ -24,13 +24,13 @@ from ftops.engines.local import LocalEngine
 from ftops.engines.progress import Listener, Progress
 from ftops.engines.table import Context
 from ftops.errors import DriftError, InputError
-from ftops.findings import Report
 from ftops.formats.dense import CutInsideQuotes, LastColumnIsReal
 from ftops.formats.schema import NoSuchColumn
 from ftops.jobs import routing, transforming
 from ftops.jobs.request import Outcome, Request, Workspace
 from ftops.jobs.source import Input
 from ftops.libs import np, pl
+from ftops.report_model import Report
 from ftops.reports.overview import overview
 from ftops.reports.page import render_page
 from ftops.sampling.base import Sampler

@@ -7,9 +7,9 @@ from ftops.artifacts.manifest import owner, read_manifest
 from ftops.artifacts.output import published
 from ftops.artifacts.paths import Storage
 from ftops.errors import InputError
-from ftops.findings import Report
 from ftops.jobs.chain import Chain, model_folder
 from ftops.jobs.execute import REPORT_DATA
+from ftops.report_model import Report
 from ftops.reports.overview import model_report, store_report
 
 

@@ -12,13 +12,13 @@ from ftops.artifacts.manifest import Dataset
 from ftops.artifacts.paths import Folder, Storage
 from ftops.engines.table import Context, Table
 from ftops.errors import InputError, LeakageError
-from ftops.findings import Section
 from ftops.formats.batch import Batch
 from ftops.formats.dense import DenseReader
 from ftops.formats.schema import Column
 from ftops.jobs.sink import Sink, Written
 from ftops.jobs.source import Expectation, Input, Source, open_source
 from ftops.options import Job, RunOptions
+from ftops.report_model import Section
 from ftops.sampling.base import Plan
 from ftops.sampling.draws import sample
 

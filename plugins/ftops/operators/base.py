@@ -223,7 +223,7 @@ class FtopsOperator(BaseOperator):
         return Request(job, *paths, shared, storage, run)
 
     def get_openlineage_facets_on_start(self) -> Any:
-        from ftops.operators.lineage import lineage
+        from ftops.operators.openlineage import lineage
 
         paths = {name: getattr(self, name, None) for name in ARTIFACTS}
         return lineage(paths.pop("output_path"), list(paths.values()), self._result)

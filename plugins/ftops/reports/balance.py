@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ftops.findings import Bars, Cell, Section, Share
 from ftops.libs import Array, np
+from ftops.report_model import Bars, Cell, Section, Share
 from ftops.reports.steps import listed
 
 CHARTED_CLASSES = 30

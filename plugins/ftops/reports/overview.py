@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ftops.artifacts.index_store import IndexStore, Version
-from ftops.findings import Cell, Report, Section, Share
+from ftops.report_model import Cell, Report, Section, Share
 from ftops.stats.surveys import NumberProfile
 from ftops.transforms.base import Step
 from ftops.transforms.dummy.transform import growth

@@ -7,7 +7,7 @@ from hashlib import sha256
 from importlib.resources import files
 from typing import Any
 
-from ftops.findings import Report, figure, percent
+from ftops.report_model import Report, figure, percent
 
 CONTENT_SECURITY_POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'"
 CHART_WIDTH, CHART_HEIGHT = 144, 32

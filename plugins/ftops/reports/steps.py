@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from ftops.findings import Bars, Cell, Flagged, Section, Share, figure
 from ftops.libs import Array, np
+from ftops.report_model import Bars, Cell, Flagged, Section, Share, figure
 from ftops.stats.surveys import Drift, NumberProfile, NumberSurvey, ValueSurvey
 from ftops.transforms.base import Step
 

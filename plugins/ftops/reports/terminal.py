@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from ftops.findings import Bars, Cell, Flagged, Report, Share, figure, percent
+from ftops.report_model import Bars, Cell, Flagged, Report, Share, figure, percent
 
 BLOCKS = " ▁▂▃▄▅▆▇█"
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ftops.engines.keys import LoadedNames
 from ftops.engines.table import Table
+from ftops.engines.vocabulary import LoadedNames
 from ftops.errors import InputError
 from ftops.formats.batch import Batch
 from ftops.libs import Array, np, pl

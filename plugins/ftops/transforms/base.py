@@ -11,10 +11,10 @@ from ftops.artifacts.model_file import saved
 from ftops.artifacts.paths import Folder
 from ftops.engines.table import Context, Table
 from ftops.errors import InputError
-from ftops.findings import Section
 from ftops.formats.batch import Batch
 from ftops.formats.schema import Column, Schema
 from ftops.options import Job
+from ftops.report_model import Section
 
 P = TypeVar("P")
 RowFunction = Callable[[list[Any]], list[Any]]

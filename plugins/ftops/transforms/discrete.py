@@ -15,11 +15,11 @@ from ftops.artifacts.model_file import saved
 from ftops.artifacts.paths import Folder
 from ftops.engines.table import Context, Table
 from ftops.errors import InputError
-from ftops.findings import Bars, Section, figure
 from ftops.formats.batch import Batch
 from ftops.formats.schema import Column, Schema
 from ftops.libs import Array, np
 from ftops.options import ColumnList, Config, ConfigSource
+from ftops.report_model import Bars, Section, figure
 from ftops.stats.moments import greater
 from ftops.stats.ranks import order_statistics
 from ftops.stats.surveys import NumberSurvey

@@ -11,12 +11,12 @@ from pydantic import Field, model_validator
 from ftops.artifacts.model_file import saved
 from ftops.engines.table import Table
 from ftops.errors import InputError, quoted
-from ftops.findings import Section
 from ftops.formats.batch import Batch
 from ftops.formats.cells import MISSING, as_text, is_missing, to_numbers
 from ftops.formats.schema import Column, Schema
 from ftops.libs import Array, np, pl
 from ftops.options import ColumnList, Config, ConfigSource
+from ftops.report_model import Section
 from ftops.stats.moments import Moments
 from ftops.stats.ranks import quantiles
 from ftops.stats.surveys import NumberProfile, NumberSurvey

@@ -13,11 +13,11 @@ from pydantic import Field
 from ftops.artifacts.model_file import saved
 from ftops.engines.table import Table
 from ftops.errors import InputError
-from ftops.findings import Bars, Cell, Section, Share
 from ftops.formats.batch import Batch, DenseBatch
 from ftops.formats.schema import Column, Schema
 from ftops.formats.sparse import SparseBatch, check_fillable, find, offsets_of
 from ftops.libs import Array, np, pl, sparse
+from ftops.report_model import Bars, Cell, Section, Share
 from ftops.stats.eigen import Covariance, block_krylov, top_eigenpairs
 from ftops.stats.surveys import NumberProfile, NumberSurvey
 from ftops.transforms.base import Model, RowFunction

@@ -13,9 +13,9 @@ from pydantic import Field
 from ftops.artifacts.model_file import saved
 from ftops.engines.table import Table
 from ftops.errors import InputError
-from ftops.findings import Section
 from ftops.formats.schema import Schema
 from ftops.libs import Array, np
+from ftops.report_model import Section
 from ftops.stats.moments import Moments
 from ftops.stats.surveys import sample_rows
 from ftops.transforms.affine import Affine

@@ -10,10 +10,10 @@ from pydantic import Field, model_validator
 
 from ftops.artifacts.model_file import saved
 from ftops.engines.table import Table
-from ftops.findings import Section
 from ftops.formats.schema import Schema
 from ftops.libs import Array, np
 from ftops.options import ColumnList, Config, ConfigSource
+from ftops.report_model import Section
 from ftops.stats.moments import Moments, greater
 from ftops.stats.ranks import quantiles
 from ftops.transforms.affine import Affine

@@ -14,12 +14,12 @@ from typing import Any
 from ftops.artifacts.names import NameList
 from ftops.artifacts.paths import Folder
 from ftops.engines.base import Engine, K, KeyCounts, Parts, R, T, U
-from ftops.engines.fold import Subtree, fold, merge_subtrees
-from ftops.engines.keys import LoadedNames, Tally
+from ftops.engines.merge_tree import Subtree, merge_all, merge_subtrees
 from ftops.engines.progress import Progress
-from ftops.engines.spark import vocabulary
+from ftops.engines.spark import large_vocabulary
 from ftops.engines.spark.session import Connection
 from ftops.engines.spark.tasks import RESULT_SCHEMA, Failure, Task
+from ftops.engines.vocabulary import LoadedNames, Tally
 from ftops.errors import InputError
 from ftops.libs import Array, np
 
@@ -130,7 +130,7 @@ class SparkParts(Parts[T]):
             return merge_subtrees((Subtree(n, 1, function(item)) for n, item in items), merge)
 
         subtrees = [subtree for own in self._run(stage, work) for subtree in own]
-        return fold(sorted(subtrees, key=lambda subtree: subtree.first), merge)
+        return merge_all(sorted(subtrees, key=lambda subtree: subtree.first), merge)
 
     def count_keys(self: SparkParts[K]) -> KeyCounts:
         most = self.engine.driver_keys // min(self.count, self.engine.partitions)
@@ -147,14 +147,16 @@ class SparkParts(Parts[T]):
         if all(tally is not None for tally in tallies):
             return Tally(tallies)
         self.reduce("read", lambda _: 0)  # Bad rows must surface before the index grows.
-        return vocabulary.ClusterCounts(self.engine, self.engine.numbers(self.count), self.load)
+        return large_vocabulary.ClusterCounts(
+            self.engine, self.engine.numbers(self.count), self.load
+        )
 
     def look_up(self: SparkParts[K], names: NameList) -> Parts[tuple[K, Array]]:
         if len(names) <= self.engine.driver_keys:
             index = LoadedNames(names)
             return self.map(lambda part: (part, index.find(part.keys["name"])))
         load, partitions = self.load, min(self.count, self.engine.partitions)
-        joined = vocabulary.joined(
+        joined = large_vocabulary.joined(
             self.engine, self.engine.numbers(self.count), load, names, partitions
         )
 

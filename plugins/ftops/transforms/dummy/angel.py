@@ -14,7 +14,7 @@ from functools import cached_property, partial
 from ftops.artifacts.model_file import saved
 from ftops.artifacts.names import NameFile, NameList
 from ftops.engines.base import Engine
-from ftops.engines.keys import LoadedNames
+from ftops.engines.vocabulary import LoadedNames
 from ftops.formats.cells import to_values
 from ftops.libs import np, pl
 from ftops.transforms.dummy.naming import Namer

@@ -13,8 +13,8 @@ from ftops import limits
 from ftops.artifacts.model_file import saved
 from ftops.artifacts.names import NameList
 from ftops.artifacts.paths import Folder
-from ftops.engines.keys import LoadedNames
 from ftops.engines.table import Context, Table
+from ftops.engines.vocabulary import LoadedNames
 from ftops.errors import InputError
 from ftops.formats.batch import Batch
 from ftops.formats.cells import spell, to_value

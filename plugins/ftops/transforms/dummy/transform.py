@@ -13,26 +13,26 @@ from ftops.artifacts.names import NameList, NameWriter
 from ftops.engines.base import Admission, KeyCounts
 from ftops.engines.table import Context, Table
 from ftops.errors import InputError, quoted
-from ftops.findings import Bars, Section
 from ftops.formats.batch import Batch
 from ftops.formats.cells import to_numbers
 from ftops.formats.schema import TARGET, Column
 from ftops.libs import Array, np, pl
 from ftops.options import ConfigSource
+from ftops.report_model import Bars, Section
 from ftops.sampling.draws import sample
 from ftops.transforms.base import Fitted, Transform
 from ftops.transforms.dummy.angel import find_angel_entries
 from ftops.transforms.dummy.config import DummyConfig
-from ftops.transforms.dummy.earlier import (
-    Earlier,
+from ftops.transforms.dummy.encoder import Encoder, Keys
+from ftops.transforms.dummy.model import DummyModel
+from ftops.transforms.dummy.prior_index import (
     Meanings,
+    PriorIndex,
     meanings_of,
     merged_meanings,
     open_index,
     scratch_writer,
 )
-from ftops.transforms.dummy.encoder import Encoder, Keys
-from ftops.transforms.dummy.model import DummyModel
 
 log = logging.getLogger(__name__)
 
@@ -94,26 +94,26 @@ class Dummy(Transform):
         if self.index_store is not None:
             store = IndexStore(context.storage.path(self.index_store))
         if self.mode == "frozen":
-            earlier = Earlier.of_version(store, store.open(None)) if store and not given else given
-            assert earlier
-            encoder, _ = self._encoder(table, earlier)
-            return _fitted(encoder, table.map(encoder.read), earlier, 0)
+            prior = PriorIndex.of_version(store, store.open(None)) if store and not given else given
+            assert prior
+            encoder, _ = self._encoder(table, prior)
+            return _fitted(encoder, table.map(encoder.read), prior, 0)
 
         target = self.settings.target(schema)
         table = sample(table, self.neg_sample_rate, "negatives", lambda b: _negatives(b, target))
         if store:
             return self._extend_store(table, store, given)
-        earlier = Earlier(given.names, given.meanings) if given else Earlier()
-        encoder, _ = self._encoder(table, earlier)
+        prior = PriorIndex(given.names, given.meanings) if given else PriorIndex()
+        encoder, _ = self._encoder(table, prior)
         keys, counts = self._count(table, encoder)
-        added = self._new_names(counts, encoder, earlier, scratch_writer(context))
-        return _fitted(encoder, keys, Earlier(earlier.names + added), len(added))
+        added = self._new_names(counts, encoder, prior, scratch_writer(context))
+        return _fitted(encoder, keys, PriorIndex(prior.names + added), len(added))
 
-    def _encoder(self, table: Table[Batch], earlier: Earlier) -> tuple[Encoder, Meanings]:
+    def _encoder(self, table: Table[Batch], prior: PriorIndex) -> tuple[Encoder, Meanings]:
         features = self.settings.features(table.schema)
-        meanings = merged_meanings(earlier, meanings_of(features, table.schema))
+        meanings = merged_meanings(prior, meanings_of(features, table.schema))
         encoder = Encoder(self.settings.target(table.schema), features, tuple(sorted(meanings)))
-        angel = find_angel_entries(earlier.names, encoder.namers, table.context.engine)
+        angel = find_angel_entries(prior.names, encoder.namers, table.context.engine)
         return replace(encoder, angel=angel), meanings
 
     def _count(self, table: Table[Batch], encoder: Encoder) -> tuple[Table[Keys], KeyCounts]:
@@ -130,32 +130,34 @@ class Dummy(Transform):
         return keys, counts
 
     def _new_names(
-        self, counts: KeyCounts, encoder: Encoder, earlier: Earlier, writer: NameWriter
+        self, counts: KeyCounts, encoder: Encoder, prior: PriorIndex, writer: NameWriter
     ) -> NameList:
         room = None
         if self.max_features is not None:
             if (slots := sum(own.buckets or 0 for own in encoder.features)) > self.max_features:
                 raise InputError(f"max_features leaves no room for the config's {slots:,} buckets.")
-            room = max(self.max_features - len(earlier.names), 0)
-        return counts.new_names(earlier.names, Admission(self.count_threshold, room), writer)
+            room = max(self.max_features - len(prior.names), 0)
+        return counts.new_names(prior.names, Admission(self.count_threshold, room), writer)
 
-    def _extend_store(self, table: Table[Batch], store: IndexStore, seed: Earlier | None) -> Fitted:
+    def _extend_store(
+        self, table: Table[Batch], store: IndexStore, seed: PriorIndex | None
+    ) -> Fitted:
         """Publish the next version. When another run gets there first, renumber on top of its."""
         context = table.context
         store.check_writable()
         counted: tuple[Encoder, Table[Keys], KeyCounts] | None = None
         while True:
-            newest = Earlier.of_version(store, store.newest())
+            newest = PriorIndex.of_version(store, store.newest())
             if seed and newest.version:
                 _check_seeded(newest, seed)
-            earlier = seed if seed and not newest.version else newest
-            encoder, meanings = self._encoder(table, earlier)
+            prior = seed if seed and not newest.version else newest
+            encoder, meanings = self._encoder(table, prior)
             if counted is None or not _same_names(counted[0], encoder):
                 counted = encoder, *self._count(table, encoder)
             _, keys, counts = counted
             if not newest.version:
                 log.warning("*** Creating a NEW index store at %s ***", store.path)
-            if earlier is seed:
+            if prior is seed:
                 store.publish(None, _copied(seed.names, store, context), context.run, meanings)
                 continue
             added = self._new_names(counts, encoder, newest, store.writer())
@@ -163,7 +165,7 @@ class Dummy(Transform):
             if not version or len(added) or meanings != version.config:
                 version = store.publish(version, added, context.run, meanings)
             if version:
-                return _fitted(encoder, keys, Earlier.of_version(store, version), len(added))
+                return _fitted(encoder, keys, PriorIndex.of_version(store, version), len(added))
 
 
 def _same_names(first: Encoder, second: Encoder) -> bool:
@@ -176,7 +178,7 @@ def _copied(names: NameList, store: IndexStore, context: Context) -> NameList:
     return NameList(tuple(files))
 
 
-def _check_seeded(newest: Earlier, seed: Earlier) -> None:
+def _check_seeded(newest: PriorIndex, seed: PriorIndex) -> None:
     for start, file in seed.names.with_starts():
         if not newest.names.read(start, start + file.count).equals(file.read()):
             raise InputError(
@@ -185,7 +187,7 @@ def _check_seeded(newest: Earlier, seed: Earlier) -> None:
             )
 
 
-def _fitted(encoder: Encoder, keys: Table[Keys], final: Earlier, added: int) -> Fitted:
+def _fitted(encoder: Encoder, keys: Table[Keys], final: PriorIndex, added: int) -> Fitted:
     result: dict[str, Any] = {"newFeatures": added}
     sections = []
     if final.store and final.version:

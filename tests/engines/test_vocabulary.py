@@ -4,23 +4,25 @@ import numpy as np
 import polars as pl
 import pytest
 
-from ftops.engines import keys
+from ftops.engines import vocabulary
 
 
 @pytest.fixture(params=["ordinary", "colliding"])
 def hashes(request, monkeypatch):
     """With a first hash of four values, only the second tells names apart."""
-    real = keys._hashes
+    real = vocabulary._hashes
     if request.param == "colliding":
         monkeypatch.setattr(
-            keys, "_hashes", lambda n: (real(n)[0] & np.uint64(3 << 62), real(n)[1])
+            vocabulary, "_hashes", lambda n: (real(n)[0] & np.uint64(3 << 62), real(n)[1])
         )
-    monkeypatch.setattr(keys, "SMALLEST_COMPACTION", 20)
+    monkeypatch.setattr(vocabulary, "SMALLEST_COMPACTION", 20)
 
 
 def test_a_tally_equals_a_counter(hashes):
     parts = np.random.default_rng(0).integers(400, size=(9, 300)).astype(str).tolist()
-    tally = keys.Tally(pl.DataFrame({"name": part, "count": np.full(300, 2)}) for part in parts)
+    tally = vocabulary.Tally(
+        pl.DataFrame({"name": part, "count": np.full(300, 2)}) for part in parts
+    )
     assert sorted(tally.totals().rows()) == sorted(
         Counter(2 * [n for p in parts for n in p]).items()
     )
@@ -28,6 +30,6 @@ def test_a_tally_equals_a_counter(hashes):
 
 @pytest.mark.parametrize("size", [0, 1, 2, 255, 256])
 def test_an_index_equals_a_dict(hashes, size):
-    names = keys.LoadedNames(pl.Series([f"n{n}" for n in range(size)], dtype=pl.String))
+    names = vocabulary.LoadedNames(pl.Series([f"n{n}" for n in range(size)], dtype=pl.String))
     found = names.find(pl.Series([f"n{n}" for n in range(600)]))
     assert found.tolist() == [*range(size), *[-1] * (600 - size)]

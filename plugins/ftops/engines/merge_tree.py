@@ -32,5 +32,5 @@ def merge_subtrees(ordered: Iterable[Subtree[R]], merge: Callable[[R, R], R]) ->
     return stack
 
 
-def fold(ordered: Iterable[Subtree[R]], merge: Callable[[R, R], R]) -> R:
+def merge_all(ordered: Iterable[Subtree[R]], merge: Callable[[R, R], R]) -> R:
     return reduce(merge, (subtree.value for subtree in merge_subtrees(ordered, merge)))

@@ -26,14 +26,14 @@ Meanings = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Earlier:
+class PriorIndex:
     names: NameList = field(default_factory=NameList)
     meanings: Meanings = field(default_factory=dict)
     store: IndexStore | None = None
     version: Version | None = None
 
     @classmethod
-    def of_version(cls, store: IndexStore, version: Version | None) -> Earlier:
+    def of_version(cls, store: IndexStore, version: Version | None) -> PriorIndex:
         return cls(store.names(version), version.config if version else {}, store, version)
 
 
@@ -41,15 +41,15 @@ def scratch_writer(context: Context) -> NameWriter:
     return NameWriter(context.scratch.path, context.scratch.put, uuid4().hex)
 
 
-def open_index(location: str, context: Context) -> Earlier:
+def open_index(location: str, context: Context) -> PriorIndex:
     """A store, a version of one, a Dummy output, a `featureIndexs` folder, or a file of lines."""
     unpinned, pin = split_pin(location)
     store = IndexStore(context.storage.path(unpinned))
     path = published(context.storage.path(location))
     if store.numbers() or (pin is not None and not path.exists()):
-        return Earlier.of_version(store, store.open(pin))
+        return PriorIndex.of_version(store, store.open(pin))
     path = path / "featureIndexs" if read_manifest(path) else path
-    return Earlier(_from_model(path) or scratch_writer(context).all(read_index(path)))
+    return PriorIndex(_from_model(path) or scratch_writer(context).all(read_index(path)))
 
 
 def _from_model(path: UPath) -> NameList | None:
@@ -77,10 +77,10 @@ def meanings_of(features: tuple[Feature, ...], schema: Schema) -> Meanings:
     }
 
 
-def merged_meanings(earlier: Earlier, today: Meanings) -> Meanings:
+def merged_meanings(prior: PriorIndex, today: Meanings) -> Meanings:
     """Every feature that the index has had. Refuses a change in what existing names mean."""
-    for name in today.keys() & earlier.meanings.keys():
-        before, now = earlier.meanings[name], today[name]
+    for name in today.keys() & prior.meanings.keys():
+        before, now = prior.meanings[name], today[name]
         columns = "names" if before["names"] and now["names"] else "positions"
         for what, key in ("columns", columns), ("buckets", "buckets"):
             if before[key] != now[key]:
@@ -89,18 +89,18 @@ def merged_meanings(earlier: Earlier, today: Meanings) -> Meanings:
                     f"and this config has {now[key]}. That would change what its indices mean: "
                     "give the changed feature a new name."
                 )
-    for name in sorted(today.keys() - earlier.meanings.keys()):
-        _check_unclaimed(name, earlier)
-    return {**today, **earlier.meanings}
+    for name in sorted(today.keys() - prior.meanings.keys()):
+        _check_unclaimed(name, prior)
+    return {**today, **prior.meanings}
 
 
-def _check_unclaimed(feature: str, earlier: Earlier) -> None:
+def _check_unclaimed(feature: str, prior: PriorIndex) -> None:
     """A new f1_f2 must not take over the name of an old value `f2_a_b` of f1."""
     prefix = f"{feature}_"
-    if not any(prefix.startswith(f"{old}_") for old in earlier.meanings):
+    if not any(prefix.startswith(f"{old}_") for old in prior.meanings):
         return
-    longer = [f"{old}_" for old in earlier.meanings if old.startswith(prefix)]
-    for file in earlier.names.files:
+    longer = [f"{old}_" for old in prior.meanings if old.startswith(prefix)]
+    for file in prior.names.files:
         names = file.read()
         names = names.filter(names.str.starts_with(prefix))
         for other in longer:

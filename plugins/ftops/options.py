@@ -87,6 +87,10 @@ Encoding = Annotated[str, AfterValidator(_encoding)]
 FormatName = Literal["dense", "libsvm", "parquet", "dummy"]
 
 
+class UnknownName(InputError):
+    """A misspelt key or step. Unlike a wrong value, it cannot be a template yet to render."""
+
+
 class Config(BaseModel):
     """A JSON object whose keys are checked and whose numbers may be strings."""
 
@@ -110,7 +114,7 @@ class Config(BaseModel):
             if key == "$schema":
                 continue
             if key not in fields:
-                raise ValueError(f"unknown key {quoted(key)}. {suggest(str(key), fields)}")
+                raise UnknownName(f"unknown key {quoted(key)}. {suggest(str(key), fields)}")
             if isinstance(value, os.PathLike):
                 value = str(value)
             if isinstance(value, str):
@@ -124,11 +128,13 @@ class Config(BaseModel):
 
 @contextmanager
 def explained(subject: str) -> Iterator[None]:
-    """Turn pydantic's list of errors into one message about the first."""
+    """Turn pydantic's list of errors into one message: about a misspelling, else the first."""
     try:
         yield
     except ValidationError as error:
-        first = error.errors()[0]
+        errors = error.errors()
+        misspelt = [e for e in errors if isinstance(e.get("ctx", {}).get("error"), UnknownName)]
+        first = (misspelt or errors)[0]
         # Pydantic puts the union member's type, such as function-before[…], in the location.
         keys = [str(key) for key in first["loc"] if "[" not in str(key) and str(key)[:1].islower()]
         place = f"{subject}, {'.'.join(keys)}" if keys else subject
@@ -137,7 +143,7 @@ def explained(subject: str) -> Iterator[None]:
             problem = "this is required"
         elif first["type"] != "value_error":
             problem += f", not {quoted(first['input'])}"
-        raise InputError(f"{place}: {problem}") from None
+        raise (UnknownName if misspelt else InputError)(f"{place}: {problem}") from None
 
 
 class Options(Config):

@@ -10,7 +10,13 @@ from airflow.sdk import DAG
 import ftops
 from ftops import operators
 from ftops.jobs.catalogue import job_types
-from ftops.operators import ApplyOperator, DummyEncodeOperator, PCAOperator, ScalerOperator
+from ftops.operators import (
+    ApplyOperator,
+    DummyEncodeOperator,
+    PCAOperator,
+    PipelineOperator,
+    ScalerOperator,
+)
 from ftops.operators.base import RESULT_KEYS, FtopsOperator
 from ftops.options import RunOptions
 from tests.operators.support import perform
@@ -142,3 +148,16 @@ def test_importing_the_operators_loads_no_numeric_library():
     code += "; print(*set(sys.modules) - old)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"numpy", "polars", "pyarrow", "scipy", "pyspark", "fastapi"} & set(loaded)
+
+
+@pytest.mark.parametrize(
+    ("kind", "config"),
+    [
+        (ScalerOperator, {"minmax": [{"colStr": "1", "min": "{{ params.x }}"}, {"colSt": "2"}]}),
+        (PipelineOperator, {"steps": [{"pca": {"k": "{{ params.k }}"}}, {"pca": {"colums": 1}}]}),
+        (PipelineOperator, {"steps": [{"pca": {"k": "{{ params.k }}"}}, {"scalar": {}}]}),
+    ],
+)
+def test_a_template_does_not_hide_a_misspelt_key_after_it(kind, config):
+    with pytest.raises(ftops.InputError, match="Did you mean"):
+        kind(task_id="task", config=config, **PATHS)

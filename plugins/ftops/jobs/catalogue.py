@@ -5,7 +5,7 @@ from typing import Any
 
 from ftops.errors import InputError
 from ftops.jobs.transforming import Apply
-from ftops.options import Job
+from ftops.options import Job, UnknownName
 from ftops.sampling.resample import Resample
 from ftops.sampling.split import Split
 from ftops.transforms import transform_types
@@ -21,6 +21,7 @@ def check_config_keys(command: str, config: Mapping[str, Any]) -> None:
     """Refuse a misspelt key. Values are left for later, as they may be templates."""
     try:
         job_types()[command](**{"config": config})  # noqa: PIE804
-    except InputError as error:
-        if "unknown key" in str(error) or "unknown step" in str(error):
-            raise
+    except UnknownName:
+        raise
+    except InputError:
+        pass

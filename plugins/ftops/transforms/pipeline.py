@@ -8,7 +8,7 @@ from typing import Any, Self
 from pydantic import Field, SerializeAsAny, field_serializer, field_validator
 
 from ftops.errors import InputError, quoted, suggest
-from ftops.options import Config, ConfigSource, Job
+from ftops.options import Config, ConfigSource, Job, UnknownName
 from ftops.transforms import transform_types
 from ftops.transforms.base import Transform
 from ftops.transforms.dummy import Dummy
@@ -24,7 +24,16 @@ class PipelineConfig(Config):
     def _build(cls, steps: Any) -> Any:
         if not isinstance(steps, list | tuple):
             return steps
-        built = [_step(number, step) for number, step in enumerate(steps, 1)]
+        built, errors = [], []
+        for number, step in enumerate(steps, 1):
+            try:
+                built.append(_step(number, step))
+            except UnknownName:
+                raise
+            except ValueError as error:
+                errors.append(error)
+        if errors:
+            raise errors[0]
         if any(isinstance(step, Dummy) for step in built[:-1]):
             raise ValueError("dummy must be the last step")
         return built
@@ -44,13 +53,13 @@ def _step(number: int, step: Any) -> Transform:
         )
     [(name, options)] = step.items()
     if str(name).lower() not in types:
-        raise ValueError(f"unknown step {quoted(name)}. {suggest(str(name), types)}")
+        raise UnknownName(f"unknown step {quoted(name)}. {suggest(str(name), types)}")
     if not isinstance(options, Mapping):
         raise ValueError(f"the options of step {number} must be an object")
     try:
         return types[name.lower()](**options)
     except InputError as error:
-        raise ValueError(f"step {number}, {error}") from None
+        raise type(error)(f"step {number}, {error}") from None
 
 
 class Pipeline(Job):

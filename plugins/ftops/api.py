@@ -35,7 +35,7 @@ def run(
     """
     if not isinstance(job, Job):
         raise InputError(f"run takes a job, such as ftops.Scaler(config=…), not {job!r}.")
-    if spark_session is not None or options.get("spark_master"):
+    if spark_session is not None:
         options.setdefault("engine", "spark")
     storage = Storage(storage_options or {})
     request = Request(job, str(input_path), str(output_path), RunOptions(**options), storage)

@@ -190,7 +190,9 @@ class Job(Options):
 class RunOptions(Options):
     """What every job takes."""
 
-    engine: Literal["local", "spark"] = Field(default="local", description="Where the job runs.")
+    engine: Literal["local", "spark"] = Field(
+        default="local", description="Where the job runs. A `spark_master` makes the default spark."
+    )
     parallelism: int | None = Field(
         default=None,
         ge=1,
@@ -229,3 +231,8 @@ class RunOptions(Options):
         default=None, description="A Spark master or an sc:// Connect URL. Default: local[*]."
     )
     spark_conf: Mapping[str, str | bool] = Field(default={}, description="Spark settings.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _master_means_spark(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return {"engine": "spark", **given} if given.get("spark_master") else given

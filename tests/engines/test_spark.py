@@ -127,3 +127,11 @@ def test_a_library_that_executors_lack(bench, java):
     assert (ran.returncode, "The Spark executors lack polars" in ran.stderr) == (2, True), (
         ran.stderr
     )
+
+
+def test_a_spark_master_means_the_spark_engine_on_the_command_line_too(bench):
+    arguments = "normalizer", bench.file("3,4\n"), bench.path(), "--spark-master", "local[1]"
+    environment = os.environ | {"JAVA_HOME": str(bench.folder)}
+    command = [sys.executable, "-m", "ftops.cli", *arguments]
+    ran = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert "Spark needs Java 17" in ran.stderr

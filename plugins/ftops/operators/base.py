@@ -141,10 +141,10 @@ class FtopsOperator(BaseOperator):
         try:
             options = self._rendered(mapped=instance.map_index not in (None, -1))
             spark_conn_id = options.pop("spark_conn_id", None)
-            if spark_conn_id or "spark_master" in options:
+            if spark_conn_id:
                 options.setdefault("engine", "spark")
-            options.setdefault("engine", conf.get("ftops", "engine", fallback="local"))
-            if not spark_conn_id and "spark_master" not in options:
+            elif "spark_master" not in options:
+                options.setdefault("engine", conf.get("ftops", "engine", fallback="local"))
                 spark_conn_id = conf.get("ftops", "spark_conn_id", fallback=None)
             request = self._request(options, instance)
             on_connection = spark_conn_id and request.options.engine == "spark"

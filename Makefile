@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 PIP ?= $(BIN)/python -m pip
 INSTALL := $(PIP) install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test test-e2e lint docs bench
+.PHONY: demo test test-e2e lint generate bench
 
 demo: $(VENV)/.base  ## Run the example DAGs through Airflow
 	$(BIN)/ftops demo
@@ -21,8 +21,8 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-docs: $(VENV)/.dev  ## Rewrite docs/reference.md and configs/schemas from the options
-	$(BIN)/python docs/generate.py
+generate: $(VENV)/.dev  ## Rewrite the operators, docs/reference.md and configs/schemas from the options
+	$(BIN)/python -m tools.generate
 
 bench: $(VENV)/.dev  ## Rewrite the table in docs/performance.md; ONLY=pattern picks cases
 	$(BIN)/python -m benchmarks.run "$(ONLY)"

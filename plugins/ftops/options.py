@@ -159,6 +159,13 @@ class Job(Options):
 
     path_options: ClassVar[tuple[str, ...]] = ()
     """The options, besides `config`, that name something to read."""
+    operator_stem: ClassVar[str] = ""
+    """What the operator is called, if not after the job."""
+
+    @classmethod
+    def result_keys(cls) -> tuple[str, ...]:
+        """The keys that a result may have, besides those of every job."""
+        return ("data",)
 
     @classmethod
     def command(cls) -> str:
@@ -188,7 +195,7 @@ class Job(Options):
 
 
 class RunOptions(Options):
-    """What every job takes."""
+    """The options that every job takes."""
 
     engine: Literal["local", "spark"] = Field(
         default="local", description="Where the job runs. A `spark_master` makes the default spark."

@@ -18,6 +18,7 @@ from ftops.operators import (
     ScalerOperator,
 )
 from ftops.operators.base import RESULT_KEYS, FtopsOperator
+from ftops.operators.generated import JobOperator
 from ftops.options import RunOptions
 from tests.operators.support import perform
 from tests.support import dummy_config, every_transform, lines, manifest, mixed_rows, text
@@ -39,7 +40,7 @@ def parameters(kind):
 def test_an_operator_takes_and_templates_exactly_its_jobs_options(command):
     shared = {*RunOptions.model_fields, *PATHS, "spark_conn_id", "storage_conn_id"}
     kind = OPERATORS[command]
-    assert (parameters(kind), parameters(FtopsOperator)) == (
+    assert (parameters(kind), parameters(JobOperator) | parameters(FtopsOperator)) == (
         set(job_types()[command].model_fields),
         shared,
     )

@@ -18,6 +18,7 @@ from ftops.jobs.source import Expectation, Source, with_span
 from ftops.options import Job
 from ftops.reports.steps import StepReview
 from ftops.transforms.base import Fitted, Step, Transform
+from ftops.transforms.pipeline import Pipeline
 
 
 class Apply(Job):
@@ -37,6 +38,11 @@ class Apply(Job):
         description="Fail if a feature's share of unseen values is above this.",
     )
     path_options = ("model",)
+
+    @classmethod
+    def result_keys(cls) -> tuple[str, ...]:
+        drift = "maxPsi", "maxUnseenRate", "maxMissingRate", "maxOutsideRate"
+        return (*Pipeline.result_keys(), *drift)
 
 
 def fit(transforms: Sequence[Transform], work: Workspace) -> Outcome:

@@ -1,7 +1,7 @@
 """The Airflow operators. Importing them loads no numeric library."""
 
 from ftops.operators.folds import cross_validate
-from ftops.operators.jobs import (
+from ftops.operators.generated import (
     ApplyOperator,
     DiscreteOperator,
     DummyEncodeOperator,

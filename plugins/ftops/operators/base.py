@@ -29,20 +29,6 @@ PathOption: TypeAlias = str | os.PathLike[str] | XComArg
 ConfigOption: TypeAlias = PathOption | Mapping[str, Any]
 
 UNSET: Any = type("Unset", (), {"__repr__": lambda _: "UNSET"})()
-ARTIFACTS = (
-    "input_path",
-    "output_path",
-    "config",
-    "model",
-    "bounds",
-    "feature_index",
-    "index_store",
-)
-SHARED = (
-    "input_path", "output_path", "engine", "parallelism", "sample_rate", "seed", "format", "sep",
-    "header", "decimal", "encoding", "output_format", "output_sep", "on_bad_rows", "allow_leakage",
-    "spark_master", "spark_conf", "spark_conn_id", "storage_conn_id",
-)  # fmt: skip
 RESULT_KEYS = ("manifest", "report", "rows", "rejected", "rejectedRows")
 
 
@@ -75,8 +61,14 @@ class FtopsOperator(BaseOperator):
     """Runs one job. Every path and option is templated, and each result key becomes an XCom."""
 
     command: ClassVar[str]
-    result_keys: ClassVar[Sequence[str]] = ("data", "model")
-    template_fields: Sequence[str] = SHARED
+    result_keys: ClassVar[Sequence[str]]
+    path_options: ClassVar[Sequence[str]] = ()
+    template_fields: Sequence[str] = (
+        "input_path",
+        "output_path",
+        "spark_conn_id",
+        "storage_conn_id",
+    )
     template_fields_renderers: ClassVar[dict[str, str]] = {"config": "json", "spark_conf": "json"}
     operator_extra_links = (ReportLink(),)
     ui_color = "#dbe8ff"
@@ -86,41 +78,32 @@ class FtopsOperator(BaseOperator):
         *,
         input_path: PathOption,
         output_path: PathOption,
-        engine: Option[str] = None,
-        parallelism: Option[int] = None,
-        sample_rate: Option[float] = None,
-        seed: Option[int] = None,
-        format: Option[str] = None,
-        sep: Option[str] = None,
-        header: Option[bool] = None,
-        decimal: Option[str] = None,
-        encoding: Option[str] = None,
-        output_format: Option[str] = None,
-        output_sep: Option[str] = None,
-        on_bad_rows: Option[str] = None,
-        allow_leakage: Option[bool] = None,
-        spark_master: Option[str] = None,
-        spark_conf: Option[Mapping[str, Any]] = None,
         spark_conn_id: Option[str] = None,
         storage_conn_id: Option[str] = None,
         **kwargs: Any,
     ) -> None:
-        given = {name: value for name, value in locals().items() if name in SHARED}
         super().__init__(**{**kwargs, "multiple_outputs": True})
         self._required: list[str] = []
         self._passed_as_none: list[str] = []
         self._result: dict[str, Any] = {}
         self._running = False
-        self.take(**given)
+        self.take(locals())
 
-    def take(self, **options: Any) -> None:
+    @property
+    def _artifacts(self) -> tuple[str, ...]:
+        """The options that name a file or a folder."""
+        return ("input_path", "output_path", "config", *self.path_options)
+
+    def take(self, arguments: Mapping[str, Any]) -> None:
         """Keep options as template fields, and check what can be checked before they render."""
-        for name, value in options.items():
+        for name, value in arguments.items():
+            if name not in self.template_fields:
+                continue
             if isinstance(value, PlainXComArg):
                 check_key(value.operator, value.key)
-            if name in ARTIFACTS and value is None:
+            if name in self._artifacts and value is None:
                 self._passed_as_none.append(name)
-            elif value is not UNSET and (name in ARTIFACTS or isinstance(value, XComArg)):
+            elif value is not UNSET and (name in self._artifacts or isinstance(value, XComArg)):
                 self._required.append(name)
             if name == "config" and isinstance(value, Mapping):
                 from ftops.jobs.catalogue import check_config_keys
@@ -198,7 +181,7 @@ class FtopsOperator(BaseOperator):
         from ftops.options import RunOptions
 
         conn_id = options.pop("storage_conn_id", None)
-        for name in ARTIFACTS:
+        for name in self._artifacts:
             value = options.get(name, "")
             if not isinstance(value, str | int | float) and name != "config":
                 raise InputError(f"{name} must be one path, not {quoted(value)}.")
@@ -218,14 +201,14 @@ class FtopsOperator(BaseOperator):
             **{name: options.pop(name) for name in job_type.model_fields if name in options}
         )
         paths = str(options.pop("input_path")), str(options.pop("output_path"))
-        shared = RunOptions(**{name: value for name, value in options.items() if name in SHARED})
+        shared = RunOptions(**{n: options[n] for n in RunOptions.model_fields if n in options})
         run = run_label(instance.dag_id, instance.run_id, instance.task_id, instance.map_index)
         return Request(job, *paths, shared, storage, run)
 
     def get_openlineage_facets_on_start(self) -> Any:
         from ftops.operators.openlineage import lineage
 
-        paths = {name: getattr(self, name, None) for name in ARTIFACTS}
+        paths = {name: getattr(self, name, None) for name in self._artifacts}
         return lineage(paths.pop("output_path"), list(paths.values()), self._result)
 
     def get_openlineage_facets_on_complete(self, task_instance: Any) -> Any:

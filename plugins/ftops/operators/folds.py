@@ -8,7 +8,7 @@ from typing import Any
 from airflow.sdk import task, task_group
 
 from ftops.operators.base import FtopsOperator, PathOption
-from ftops.operators.jobs import ApplyOperator, SplitOperator
+from ftops.operators.generated import ApplyOperator, SplitOperator
 
 FIT_AND_APPLY = (
     "engine",

@@ -58,6 +58,10 @@ class Split(Sampler):
             raise ValueError("leave-one-out is the same every time, so it takes no repeats")
         return self
 
+    @classmethod
+    def result_keys(cls) -> tuple[str, ...]:
+        return ("train", "test", "folds")
+
     def column_items(self) -> list[str | None]:
         return [self.stratify, self.group, self.order_by]
 

@@ -99,6 +99,13 @@ class Fitted:
 
 
 class Transform(Job):
+    extra_keys: ClassVar[tuple[str, ...]] = ()
+    """What a fit adds to the result."""
+
+    @classmethod
+    def result_keys(cls) -> tuple[str, ...]:
+        return ("data", "model", *cls.extra_keys)
+
     @property
     def steps(self) -> Sequence[Transform]:
         return (self,)

@@ -161,6 +161,7 @@ class Discrete(NumericTransform):
         default="error", description="What to do when ties make two equFre bounds equal."
     )
     path_options = ("bounds",)
+    extra_keys = ("bounds",)
 
     @model_validator(mode="after")
     def _has_bins(self) -> Self:

@@ -67,6 +67,11 @@ class Pipeline(Job):
 
     config: PipelineConfig | ConfigSource = Field(description="A JSON file, or its content.")
 
+    @classmethod
+    def result_keys(cls) -> tuple[str, ...]:
+        keys = (key for transform in transform_types().values() for key in transform.result_keys())
+        return tuple(dict.fromkeys(keys))
+
     @property
     def steps(self) -> Sequence[Transform]:
         return self.config.steps if isinstance(self.config, PipelineConfig) else ()

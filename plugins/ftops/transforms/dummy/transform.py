@@ -65,6 +65,11 @@ class Dummy(Transform):
         default=None, ge=1, description="Cap the index, most frequent first."
     )
     path_options = ("feature_index", "index_store")
+    operator_stem = "DummyEncode"
+    extra_keys = (
+        "instances", "featureIndexs", "featureCount", "numFeatures", "newFeatures", "unseen",
+        "index", "indexVersion",
+    )  # fmt: skip
 
     @model_validator(mode="after")
     def _has_index(self) -> Self:

@@ -1,4 +1,4 @@
-"""Write docs/reference.md and the JSON Schemas of the configs, from the declared options."""
+"""Write what follows from the declared options: the operators, the reference, JSON Schemas."""
 
 import json
 from pathlib import Path
@@ -6,16 +6,16 @@ from typing import get_args
 
 from pydantic.json_schema import GenerateJsonSchema
 
-from ftops import operators
 from ftops.jobs.catalogue import job_types
 from ftops.options import RunOptions, choices
 from ftops.transforms import transform_types
+from tools.operator_source import operator_name, operator_source
 
 ROOT = Path(__file__).parents[1]
 INTRODUCTION = """\
 # Options
 
-<!-- `make docs` writes this page from the options in the source. -->
+<!-- `make generate` writes this page from the options in the source. -->
 
 An option has one name in Python, in an operator and on the command line, where `neg_sample_rate`
 is `--neg-sample-rate` and a switch is `--center` or `--no-center`. Columns count from 0. A list of
@@ -77,19 +77,20 @@ def option_table(options_type):
 
 
 def reference():
-    kinds = [getattr(operators, name) for name in operators.__all__ if name.endswith("Operator")]
-    operator_of = {kind.command: kind for kind in kinds}
     sections = [INTRODUCTION, f"## Every job\n\n{option_table(RunOptions)}\n"]
     for command, job in job_types().items():
         python = "ftops.apply()" if command == "apply" else f"ftops.{job.__name__}"
-        names = f"`{python}`, `ftops {command}`, `{operator_of[command].__name__}`"
+        names = f"`{python}`, `ftops {command}`, `{operator_name(job)}`"
         sections.append(f"## {job.__name__}\n\n{names}\n\n{job.__doc__}\n\n{option_table(job)}\n")
     return "\n".join(sections)
 
 
 def generated():
     """The content of each file, by its path."""
-    files = {ROOT / "docs" / "reference.md": reference()}
+    files = {
+        ROOT / "plugins" / "ftops" / "operators" / "generated.py": operator_source(),
+        ROOT / "docs" / "reference.md": reference(),
+    }
     for command, job in job_types().items():
         if field := job.model_fields.get("config"):
             config_type = get_args(field.annotation)[0]

@@ -3,13 +3,13 @@ import json
 import jsonschema
 import pytest
 
-from docs.generate import generated
 from tests.support import ROOT
+from tools.generate import generated
 
 
-def test_the_reference_and_the_schemas_are_current():
+def test_the_operators_the_reference_and_the_schemas_are_current():
     for path, content in generated().items():
-        assert path.read_text(encoding="utf-8") == content, "run `make docs`"
+        assert path.read_text(encoding="utf-8") == content, "run `make generate`"
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("configs/*.json")), ids=lambda path: path.name)

@@ -1,0 +1,331 @@
+"""One operator for each job. `make generate` writes this file from the jobs' options."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ftops.operators.base import UNSET, ConfigOption, FtopsOperator, Option, PathOption
+
+
+class JobOperator(FtopsOperator):
+    """The options that every job takes."""
+
+    template_fields = (
+        *FtopsOperator.template_fields,
+        "engine",
+        "parallelism",
+        "sample_rate",
+        "seed",
+        "format",
+        "sep",
+        "header",
+        "decimal",
+        "encoding",
+        "output_format",
+        "output_sep",
+        "on_bad_rows",
+        "allow_leakage",
+        "spark_master",
+        "spark_conf",
+    )
+
+    def __init__(
+        self,
+        *,
+        engine: Option[str] = None,
+        parallelism: Option[int] = None,
+        sample_rate: Option[float] = None,
+        seed: Option[int] = None,
+        format: Option[str] = None,
+        sep: Option[Any] = None,
+        header: Option[bool] = None,
+        decimal: Option[str] = None,
+        encoding: Option[Any] = None,
+        output_format: Option[str] = None,
+        output_sep: Option[Any] = None,
+        on_bad_rows: Option[str] = None,
+        allow_leakage: Option[bool] = None,
+        spark_master: Option[Any] = None,
+        spark_conf: Option[Any] = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.take(locals())
+
+
+class DiscreteOperator(JobOperator):
+    """Replace columns by their bin numbers, from 0."""
+
+    command = "discrete"
+    result_keys = ("data", "model", "bounds")
+    path_options = ("bounds",)
+    template_fields = (*JobOperator.template_fields, "config", "bounds", "duplicates")
+
+    def __init__(
+        self,
+        *,
+        config: ConfigOption | None = UNSET,
+        bounds: PathOption | None = UNSET,
+        duplicates: Option[str] = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.take(locals())
+
+
+class DummyEncodeOperator(JobOperator):
+    """Cross features, then one-hot them by an index that never shifts."""
+
+    command = "dummy"
+    result_keys = (
+        "data",
+        "model",
+        "instances",
+        "featureIndexs",
+        "featureCount",
+        "numFeatures",
+        "newFeatures",
+        "unseen",
+        "index",
+        "indexVersion",
+    )
+    path_options = ("feature_index", "index_store")
+    template_fields = (
+        *JobOperator.template_fields,
+        "config",
+        "feature_index",
+        "index_store",
+        "mode",
+        "neg_sample_rate",
+        "count_threshold",
+        "max_features",
+    )
+
+    def __init__(
+        self,
+        *,
+        config: ConfigOption,
+        feature_index: PathOption | None = UNSET,
+        index_store: PathOption | None = UNSET,
+        mode: Option[str] = None,
+        neg_sample_rate: Option[float] = None,
+        count_threshold: Option[int] = None,
+        max_features: Option[int] = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.take(locals())
+
+
+class ImputeOperator(JobOperator):
+    """Fill missing values with the mean, the median, the most frequent value or a constant."""
+
+    command = "impute"
+    result_keys = ("data", "model")
+    template_fields = (*JobOperator.template_fields, "config")
+
+    def __init__(self, *, config: ConfigOption, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.take(locals())
+
+
+class NormalizerOperator(JobOperator):
+    """Divide each row's selected values by their p-norm. They follow the unselected columns."""
+
+    command = "normalizer"
+    result_keys = ("data", "model")
+    template_fields = (*JobOperator.template_fields, "columns", "p")
+
+    def __init__(
+        self, *, columns: Option[Any] = None, p: Option[float] = None, **kwargs: Any
+    ) -> None:
+        super().__init__(**kwargs)
+        self.take(locals())
+
+
+class PCAOperator(JobOperator):
+    """Replace columns by their k principal components, which follow the unselected columns."""
+
+    command = "pca"
+    result_keys = ("data", "model")
+    template_fields = (*JobOperator.template_fields, "columns", "k", "center", "whiten")
+
+    def __init__(
+        self,
+        *,
+        columns: Option[Any] = None,
+        k: Option[int],
+        center: Option[bool] = None,
+        whiten: Option[bool] = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.take(locals())
+
+
+class PowerOperator(JobOperator):
+    """Make columns more nearly normal by a fitted power: Yeo-Johnson or Box-Cox."""
+
+    command = "power"
+    result_keys = ("data", "model")
+    template_fields = (*JobOperator.template_fields, "columns", "method", "standardize")
+
+    def __init__(
+        self,
+        *,
+        columns: Option[Any] = None,
+        method: Option[str] = None,
+        standardize: Option[bool] = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.take(locals())
+
+
+class QuantileOperator(JobOperator):
+    """Replace each value by its rank, as a uniform or a normal variable."""
+
+    command = "quantile"
+    result_keys = ("data", "model")
+    template_fields = (*JobOperator.template_fields, "columns", "distribution", "quantiles")
+
+    def __init__(
+        self,
+        *,
+        columns: Option[Any] = None,
+        distribution: Option[str] = None,
+        quantiles: Option[int] = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.take(locals())
+
+
+class ScalerOperator(JobOperator):
+    """Scale columns in place: minmax, standard, maxabs or robust."""
+
+    command = "scaler"
+    result_keys = ("data", "model")
+    template_fields = (*JobOperator.template_fields, "config")
+
+    def __init__(self, *, config: ConfigOption, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.take(locals())
+
+
+class PipelineOperator(JobOperator):
+    """Fit several transforms in order, reading the input once and writing nothing between them."""
+
+    command = "pipeline"
+    result_keys = (
+        "data",
+        "model",
+        "bounds",
+        "instances",
+        "featureIndexs",
+        "featureCount",
+        "numFeatures",
+        "newFeatures",
+        "unseen",
+        "index",
+        "indexVersion",
+    )
+    template_fields = (*JobOperator.template_fields, "config")
+
+    def __init__(self, *, config: ConfigOption, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.take(locals())
+
+
+class ApplyOperator(JobOperator):
+    """Replay a saved model on new data, and measure how far that has drifted."""
+
+    command = "apply"
+    result_keys = (
+        "data",
+        "model",
+        "bounds",
+        "instances",
+        "featureIndexs",
+        "featureCount",
+        "numFeatures",
+        "newFeatures",
+        "unseen",
+        "index",
+        "indexVersion",
+        "maxPsi",
+        "maxUnseenRate",
+        "maxMissingRate",
+        "maxOutsideRate",
+    )
+    path_options = ("model",)
+    template_fields = (
+        *JobOperator.template_fields,
+        "model",
+        "inverse",
+        "max_psi",
+        "max_unseen_rate",
+    )
+
+    def __init__(
+        self,
+        *,
+        model: PathOption,
+        inverse: Option[bool] = None,
+        max_psi: Option[float] = None,
+        max_unseen_rate: Option[float] = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.take(locals())
+
+
+class SplitOperator(JobOperator):
+    """Split rows into train and test parts of exact sizes. Rows are copied unchanged."""
+
+    command = "split"
+    result_keys = ("train", "test", "folds")
+    template_fields = (
+        *JobOperator.template_fields,
+        "method",
+        "test_size",
+        "folds",
+        "repeats",
+        "stratify",
+        "group",
+        "order_by",
+    )
+
+    def __init__(
+        self,
+        *,
+        method: Option[str] = None,
+        test_size: Option[float] = None,
+        folds: Option[int] = None,
+        repeats: Option[int] = None,
+        stratify: Option[Any] = None,
+        group: Option[Any] = None,
+        order_by: Option[Any] = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.take(locals())
+
+
+class ResampleOperator(JobOperator):
+    """Drop majority rows, or repeat minority rows, until minority / majority reaches a ratio."""
+
+    command = "resample"
+    result_keys = ("data",)
+    template_fields = (*JobOperator.template_fields, "label_column", "method", "ratio")
+
+    def __init__(
+        self,
+        *,
+        label_column: Option[Any],
+        method: Option[str] = None,
+        ratio: Option[float] = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.take(locals())

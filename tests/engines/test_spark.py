@@ -135,3 +135,10 @@ def test_a_spark_master_means_the_spark_engine_on_the_command_line_too(bench):
     command = [sys.executable, "-m", "ftops.cli", *arguments]
     ran = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert "Spark needs Java 17" in ran.stderr
+
+
+@pytest.mark.parametrize("name", ["split by group", "impute"])
+def test_sums_by_key_too_many_for_the_driver(bench, spark, name):
+    path = bench.file(mixed_rows())
+    large = bench.run(JOBS[name], path, spark_session=spark, spark_conf={DRIVER_KEYS_SETTING: 10})
+    assert content(large) == content(bench.run(JOBS[name], path))

@@ -30,6 +30,18 @@ def test_a_tally_equals_a_counter(hashes):
 
 @pytest.mark.parametrize("size", [0, 1, 2, 255, 256])
 def test_an_index_equals_a_dict(hashes, size):
-    names = vocabulary.LoadedNames(pl.Series([f"n{n}" for n in range(size)], dtype=pl.String))
+    names = vocabulary.Lookup(pl.Series([f"n{n}" for n in range(size)], dtype=pl.String))
     found = names.find(pl.Series([f"n{n}" for n in range(600)]))
     assert found.tolist() == [*range(size), *[-1] * (600 - size)]
+
+
+def test_other_columns_are_summed_too_even_to_zero(hashes):
+    names, amounts = np.random.default_rng(0).integers(-9, 60, size=(2, 900)).tolist()
+    rows = pl.DataFrame({"name": map(str, names), "count": [1] * 900, "amount": amounts})
+    rows = pl.concat(
+        [rows, pl.DataFrame([("even", 1, 5), ("even", 1, -5)], rows.schema, orient="row")]
+    )
+    expected = rows.group_by("name").sum()
+    assert sorted(vocabulary.Tally(rows.iter_slices(100)).totals().rows()) == sorted(
+        expected.rows()
+    )

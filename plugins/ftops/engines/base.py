@@ -1,4 +1,4 @@
-"""What every engine offers: map over parts, count keys, and look keys up."""
+"""What every engine offers: map over parts, sum by key, and look keys up."""
 
 from __future__ import annotations
 
@@ -6,11 +6,14 @@ import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Generic, Protocol, TypeVar
+from typing import TYPE_CHECKING, Generic, Protocol, TypeVar
 
 from ftops.artifacts.names import NameList, NameWriter
 from ftops.engines.progress import Progress
 from ftops.libs import Array, pl
+
+if TYPE_CHECKING:
+    from ftops.engines.vocabulary import Lookup
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -35,7 +38,11 @@ class Admission:
     """At most this many: the most frequent, with ties going by name."""
 
 
-class KeyCounts(ABC):
+class KeyTotals(ABC):
+    @abstractmethod
+    def totals(self) -> pl.DataFrame:
+        """A row for each distinct key, in no fixed order, in this process's memory."""
+
     @abstractmethod
     def new_names(self, known: NameList, admission: Admission, writer: NameWriter) -> NameList:
         """Write the admitted keys that are not known, in byte order."""
@@ -61,10 +68,14 @@ class Parts(ABC, Generic[T]):
         """Run one pass, and merge its results in an order that depends only on their number."""
 
     @abstractmethod
-    def count_keys(self: Parts[K]) -> KeyCounts: ...
+    def sum_by_key(self, stage: str, function: Callable[[T], pl.DataFrame]) -> KeyTotals:
+        """Group by value. The function gives a text column `name`, `count`, and any other sums.
+
+        All sums are 64-bit integers, so the order in which they merge cannot change them.
+        """
 
     @abstractmethod
-    def look_up(self: Parts[K], names: NameList) -> Parts[tuple[K, Array]]:
+    def look_up(self: Parts[K], lookup: Lookup) -> Parts[tuple[K, Array]]:
         """Pair each part with the index of each of its keys, or -1."""
 
     def collect(self, stage: str, function: Callable[[T], R]) -> list[R]:

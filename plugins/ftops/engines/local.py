@@ -9,14 +9,13 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
-from ftops.artifacts.names import NameList
 from ftops.engines import resources
-from ftops.engines.base import Engine, K, KeyCounts, Parts, R, T, U
+from ftops.engines.base import Engine, K, KeyTotals, Parts, R, T, U
 from ftops.engines.merge_tree import Subtree, merge_all
 from ftops.engines.progress import Progress
 from ftops.engines.spill import Held, Shelf, Spilled
-from ftops.engines.vocabulary import LoadedNames, Tally
-from ftops.libs import Array
+from ftops.engines.vocabulary import Lookup, Tally
+from ftops.libs import Array, pl
 
 
 class LocalEngine(Engine):
@@ -87,11 +86,10 @@ class LocalParts(Parts[T]):
         results = self.engine.in_order(stage, lambda n: function(self.compute(n)), self.count)
         return merge_all((Subtree(number, 1, value) for number, value in enumerate(results)), merge)
 
-    def count_keys(self: LocalParts[K]) -> KeyCounts:
+    def sum_by_key(self, stage: str, function: Callable[[T], pl.DataFrame]) -> KeyTotals:
         tally = Tally()
-        self.reduce("count", lambda part: tally.add(part.keys), lambda *_: None)
+        self.reduce(stage, lambda part: tally.add(function(part)), lambda *_: None)
         return tally
 
-    def look_up(self: LocalParts[K], names: NameList) -> Parts[tuple[K, Array]]:
-        index = LoadedNames(names)
-        return self.map(lambda part: (part, index.find(part.keys["name"])))
+    def look_up(self: LocalParts[K], lookup: Lookup) -> Parts[tuple[K, Array]]:
+        return self.map(lambda part: (part, lookup.find(part.keys["name"])))

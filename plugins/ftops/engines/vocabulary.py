@@ -1,4 +1,4 @@
-"""Counting and looking up keys in one process's memory.
+"""Summing by key, and looking keys up, in one process's memory.
 
 Both go by two independent hashes of each name, over 90 bits in all, which is several times quicker
 than comparing text. Hashes never leave the process: another version of Polars has others.
@@ -11,7 +11,7 @@ from threading import Lock
 from typing import Any
 
 from ftops.artifacts.names import NameList, NameWriter
-from ftops.engines.base import Admission, KeyCounts
+from ftops.engines.base import Admission, KeyTotals
 from ftops.engines.resources import on_threads
 from ftops.libs import Array, np, pl
 
@@ -51,7 +51,7 @@ class _Shard:
         if self._pending:
             self.frames = [_summed(pl.concat(self.frames))]
             self.distinct, self._pending = self.frames[0].height, 0
-        return self.frames[0].select("name", "count")
+        return self.frames[0].drop("hash", "check")
 
 
 def _summed(counts: pl.DataFrame) -> pl.DataFrame:
@@ -60,20 +60,25 @@ def _summed(counts: pl.DataFrame) -> pl.DataFrame:
     starts = np.flatnonzero(np.append(True, packed[1:] ^ packed[:-1] > mask))
     checks = counts["check"].to_numpy()[rows]
     alike = checks == np.repeat(checks[starts], np.diff(starts, append=len(rows)))
-    totals = np.zeros(counts.height, np.int64)
-    totals[rows[starts]] = np.add.reduceat(counts["count"].to_numpy()[rows] * alike, starts)
-    summed = counts.with_columns(count=totals).filter(totals > 0)
+    firsts = rows[starts]
+    is_first, sums = np.zeros(counts.height, bool), {}
+    is_first[firsts] = True
+    for column in counts.drop("name", "hash", "check"):
+        sums[column.name] = totals = np.zeros(counts.height, np.int64)
+        totals[firsts] = np.add.reduceat(column.to_numpy()[rows] * alike, starts)
+    summed = counts.with_columns(**sums).filter(is_first)
     # The few names that sorted beside another by chance are summed among themselves.
     return summed if alike.all() else pl.concat([summed, _summed(counts[rows[~alike]])])
 
 
-class Tally(KeyCounts):
-    """Key counts, in memory that grows with the distinct keys and not with the rows.
+class Tally(KeyTotals):
+    """Totals by key, in memory that grows with the distinct keys and not with the rows.
 
     Several threads may add at once. Shards keep the work parallel and its arrays small.
     """
 
     def __init__(self, counts: Iterable[pl.DataFrame] = ()) -> None:
+        self._empty = pl.DataFrame(schema={"name": pl.String, "count": pl.Int64})
         self._shards = [_Shard() for _ in range(1 << SHARD_BITS)]
         on_threads(self.add, counts)
 
@@ -83,6 +88,7 @@ class Tally(KeyCounts):
         return sum(shard.distinct for shard in self._shards)
 
     def add(self, counts: pl.DataFrame) -> None:
+        self._empty = counts.clear()
         hashes, checks = _hashes(counts["name"])
         shards = checks.astype(np.uint8) >> (8 - SHARD_BITS)
         ordered = counts.with_columns(hash=hashes, check=checks)[np.argsort(shards, kind="stable")]
@@ -93,8 +99,8 @@ class Tally(KeyCounts):
             start += size
 
     def totals(self) -> pl.DataFrame:
-        empty = pl.DataFrame(schema={"name": pl.String, "count": pl.Int64})
-        return pl.concat([empty, *on_threads(_Shard.totals, (s for s in self._shards if s.frames))])
+        filled = (shard for shard in self._shards if shard.frames)
+        return pl.concat([self._empty, *on_threads(_Shard.totals, filled)])
 
     def new_names(self, known: NameList, admission: Admission, writer: NameWriter) -> NameList:
         new = self.totals()
@@ -147,29 +153,47 @@ class KeyIndex:
         return found
 
 
-class LoadedNames:
+class Lookup:
     """Names that each process reads and hashes once, when it first needs them."""
 
     def __init__(self, names: NameList | pl.Series) -> None:
-        self._source = names
+        self.names = names
         self._lock = Lock()
+        self._series: pl.Series | None = None
         self._index: KeyIndex | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return LoadedNames, (self._source,)
+        return Lookup, (self.names,)
 
     def series(self) -> pl.Series:
         with self._lock:
-            if isinstance(self._source, NameList):
-                self._source = self._source.read().rechunk()
-            return self._source
+            if self._series is None:
+                names = self.names
+                self._series = names.read().rechunk() if isinstance(names, NameList) else names
+            return self._series
 
-    def find(self, names: pl.Series) -> Array:
+    def find(self, wanted: pl.Series) -> Array:
+        """Each wanted name's position, or -1."""
         with self._lock:
             if self._index is None:
-                source = self._source
-                if isinstance(source, NameList):
-                    self._index = KeyIndex(on_threads(lambda f: _hashes(f.read()), source.files))
+                if isinstance(names := self.names, NameList):
+                    self._index = KeyIndex(on_threads(lambda f: _hashes(f.read()), names.files))
                 else:
-                    self._index = KeyIndex([_hashes(source)])
-        return self._index.find(names)
+                    self._index = KeyIndex([_hashes(names)])
+        return self._index.find(wanted)
+
+
+def counted(values: pl.Series) -> pl.DataFrame:
+    """What `sum_by_key` takes, to count values. Nulls are left out."""
+    return values.drop_nulls().alias("name").value_counts().cast({"count": pl.Int64})
+
+
+def numbered(number: int | Array, names: pl.Series) -> pl.Series:
+    """Keys that keep apart the names of several columns, parts or classes."""
+    return pl.select(name=pl.format("{}:{}", pl.lit(number), names)).to_series()
+
+
+def unnumbered(totals: pl.DataFrame) -> pl.DataFrame:
+    """Totals by `numbered` keys, with each key as its `number` and `name` again."""
+    halves = pl.col("name").str.splitn(":", 2).struct
+    return totals.with_columns(number=halves[0].cast(pl.Int64), name=halves[1])

@@ -5,11 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ftops.engines.table import Table
-from ftops.engines.vocabulary import LoadedNames
+from ftops.engines.vocabulary import Lookup, counted, numbered, unnumbered
 from ftops.errors import InputError
 from ftops.formats.batch import Batch
 from ftops.libs import Array, np, pl
-from ftops.sampling.strata import Classifier
+from ftops.sampling.strata import Classifier, Strata
 
 POOL = 300  # groups among which the best subset is searched for
 FINEST_SUM = 1 << 21
@@ -18,30 +18,24 @@ FINEST_SUM = 1 << 21
 @dataclass(frozen=True)
 class Groups:
     group_of: Classifier
-    index: LoadedNames
+    index: Lookup
     sizes: Array
     classes: Array
     """A number for each group's commonest class."""
 
     @classmethod
-    def count(cls, table: Table[Batch], group_of: Classifier, class_of: Classifier) -> Groups:
-        def summed(*frames: pl.DataFrame) -> pl.DataFrame:
-            return pl.concat(frames).group_by("group", "class").agg(pl.col("rows").sum())
-
+    def count(cls, table: Table[Batch], group_of: Classifier, strata: Strata) -> Groups:
         def tally(batch: Batch) -> pl.DataFrame:
-            ones = np.ones(len(batch), np.int64)
-            return summed(
-                pl.DataFrame({"group": group_of(batch), "class": class_of(batch), "rows": ones})
-            )
+            return counted(numbered(strata.codes(batch), group_of(batch)))
 
-        counts = table.parts.reduce("groups", tally, summed)
         groups = (
-            counts.sort("group", "rows", "class", descending=[False, True, False])
-            .group_by("group", maintain_order=True)
-            .agg(pl.col("class").first(), pl.col("rows").sum())
+            unnumbered(table.parts.sum_by_key("groups", tally).totals())
+            .sort("name", "count", "number", descending=[False, True, False])
+            .group_by("name", maintain_order=True)
+            .agg(pl.col("number").first(), pl.col("count").sum())
         )
-        classes = groups["class"].rank("dense").to_numpy() - 1
-        return cls(group_of, LoadedNames(groups["group"]), groups["rows"].to_numpy(), classes)
+        classes = groups["number"].rank("dense").to_numpy() - 1
+        return cls(group_of, Lookup(groups["name"]), groups["count"].to_numpy(), classes)
 
     def find(self, batch: Batch) -> Array:
         return self.index.find(self.group_of(batch))

@@ -87,7 +87,7 @@ class Split(Sampler):
         )
         table = (table if order_by is None else with_instants(table, order_by)).cache()
         strata = Strata.count(table, by_column(stratify))
-        groups = None if group is None else Groups.count(table, by_column(group), strata.classify)
+        groups = None if group is None else Groups.count(table, by_column(group), strata)
         rows = int(strata.sizes.sum())
         folds = self._fold_count(rows if groups is None else len(groups.sizes))
 

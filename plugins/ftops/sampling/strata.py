@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from ftops import limits
 from ftops.engines.table import Table
+from ftops.engines.vocabulary import counted, numbered, unnumbered
 from ftops.errors import InputError
 from ftops.formats.batch import Batch
 from ftops.formats.cells import spelled, to_values
@@ -48,18 +49,17 @@ class Strata:
     @classmethod
     def count(cls, table: Table[Batch], classify: Classifier) -> Strata:
         def tally(batch: Batch) -> pl.DataFrame:
-            counts = classify(batch).value_counts()
+            counts = counted(classify(batch))
             _check_count(counts.height)
-            return counts
+            return counts.with_columns(numbered(batch.trail.part.number, counts["name"]))
 
-        tallies = table.parts.collect("read", tally)
-        classes = pl.concat(tallies).to_series().unique().sort()
+        totals = unnumbered(table.parts.sum_by_key("read", tally).totals())
+        classes = totals["name"].unique().sort()
         _check_count(len(classes))
         if not len(classes):
             raise InputError("The input has no rows to choose from.")
-        counts = np.zeros((len(tallies) + 1, len(classes)), np.int64)
-        for row, counted in zip(counts[1:], tallies, strict=True):
-            row[classes.search_sorted(counted.to_series()).to_numpy()] = counted["count"]
+        counts = np.zeros((len(table.parts) + 1, len(classes)), np.int64)
+        counts[totals["number"] + 1, classes.search_sorted(totals["name"])] = totals["count"]
         return cls(classify, classes, counts.cumsum(axis=0))
 
     @property

@@ -61,9 +61,11 @@ def periods(
 
     def run(batch: Batch) -> pl.Series:
         time = instants(batch, column)
-        return pl.Series(
-            "class", np.searchsorted(edges, time) + np.searchsorted(edges, time, "right")
-        )
+        return (
+            pl.Series("class", np.searchsorted(edges, time) + np.searchsorted(edges, time, "right"))
+            .cast(pl.String)
+            .str.zfill(5)
+        )  # So that the order of the text is that of the numbers.
 
     # Rows between two edges are in one period whatever their order, so any order will do.
     runs = Strata.count(table, run)

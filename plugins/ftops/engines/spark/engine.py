@@ -13,15 +13,15 @@ from typing import Any
 
 from ftops.artifacts.names import NameList
 from ftops.artifacts.paths import Folder
-from ftops.engines.base import Engine, K, KeyCounts, Parts, R, T, U
+from ftops.engines.base import Engine, K, KeyTotals, Parts, R, T, U
 from ftops.engines.merge_tree import Subtree, merge_all, merge_subtrees
 from ftops.engines.progress import Progress
 from ftops.engines.spark import large_vocabulary
 from ftops.engines.spark.session import Connection
 from ftops.engines.spark.tasks import RESULT_SCHEMA, Failure, Task
-from ftops.engines.vocabulary import LoadedNames, Tally
+from ftops.engines.vocabulary import Lookup, Tally
 from ftops.errors import InputError
-from ftops.libs import Array, np
+from ftops.libs import Array, np, pl
 
 DRIVER_KEYS_SETTING = "spark.ftops.driverKeys"
 DRIVER_KEYS = 8_000_000
@@ -132,32 +132,38 @@ class SparkParts(Parts[T]):
         subtrees = [subtree for own in self._run(stage, work) for subtree in own]
         return merge_all(sorted(subtrees, key=lambda subtree: subtree.first), merge)
 
-    def count_keys(self: SparkParts[K]) -> KeyCounts:
+    def sum_by_key(self, stage: str, function: Callable[[T], pl.DataFrame]) -> KeyTotals:
+        keyed = self.map(function)
         most = self.engine.driver_keys // min(self.count, self.engine.partitions)
 
-        def work(items: Iterator[tuple[int, K]]) -> Any:
+        def work(items: Iterator[tuple[int, pl.DataFrame]]) -> pl.DataFrame | list[str]:
+            """The totals, or only their columns if they are too many for the driver."""
             tally = Tally()
-            for _, item in items:
-                tally.add(item.keys)
+            for _, keys in items:
+                tally.add(keys)
                 if tally.least_size > most:
-                    return None
-            return tally.totals() if tally.totals().height <= most else None
+                    return keys.columns
+            totals = tally.totals()
+            return totals if totals.height <= most else totals.columns
 
-        tallies = self._run("count", work)
-        if all(tally is not None for tally in tallies):
-            return Tally(tallies)
-        self.reduce("read", lambda _: 0)  # Bad rows must surface before the index grows.
-        return large_vocabulary.ClusterCounts(
-            self.engine, self.engine.numbers(self.count), self.load
-        )
+        results = keyed._run(stage, work)
+        for columns in (result for result in results if isinstance(result, list)):
+            self.reduce("read", lambda _: 0)  # Bad rows must surface before an index grows.
+            parts = self.engine.numbers(self.count)
+            return large_vocabulary.ClusterTotals(self.engine, parts, keyed.load, columns)
+        return Tally(result for result in results if not isinstance(result, list))
 
-    def look_up(self: SparkParts[K], names: NameList) -> Parts[tuple[K, Array]]:
-        if len(names) <= self.engine.driver_keys:
-            index = LoadedNames(names)
-            return self.map(lambda part: (part, index.find(part.keys["name"])))
+    def look_up(self: SparkParts[K], lookup: Lookup) -> Parts[tuple[K, Array]]:
+        names = lookup.names
+        if not isinstance(names, NameList) or len(names) <= self.engine.driver_keys:
+            return self.map(lambda part: (part, lookup.find(part.keys["name"])))
         load, partitions = self.load, min(self.count, self.engine.partitions)
         joined = large_vocabulary.joined(
-            self.engine, self.engine.numbers(self.count), load, names, partitions
+            self.engine,
+            self.engine.numbers(self.count),
+            lambda *row: load(*row).keys,
+            names,
+            partitions,
         )
 
         def with_indices(number: int, payload: bytes | None) -> tuple[K, Array]:

@@ -5,7 +5,7 @@ A part lists each of its keys once, however many rows have it, so a hot value ca
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +13,7 @@ from pyspark.sql import functions as sql
 
 from ftops.artifacts import names as name_files
 from ftops.artifacts.names import NameFile, NameList, NameWriter
-from ftops.engines.base import Admission, KeyCounts, Keyed
+from ftops.engines.base import Admission, KeyTotals
 from ftops.engines.spark.tasks import prepared_executor
 from ftops.errors import InputError, Misjudged
 from ftops.libs import np, pa, pl
@@ -21,7 +21,7 @@ from ftops.libs import np, pa, pl
 if TYPE_CHECKING:
     from ftops.engines.spark.engine import SparkEngine
 
-Load = Callable[[int, Any], Keyed]
+Load = Callable[[int, Any], "pl.DataFrame"]
 ROWS_PER_PARTITION_BITS = 33  # of monotonically_increasing_id
 
 
@@ -36,15 +36,16 @@ def _numbers(batches: Iterable[Any]) -> Iterator[int]:
     return (number for batch in batches for number in batch.column(0).to_pylist())
 
 
-def _keys(parts: Any, load: Load) -> Any:
+def _keys(parts: Any, load: Load, sums: Sequence[str]) -> Any:
     def emit(batches: Iterable[Any]) -> Iterator[Any]:
         for number in _numbers(batches):
             # The pass that reads the part for its rows reports any fault in it.
             with prepared_executor(), suppress(InputError, Misjudged):
-                keys = load(number, None).keys
+                keys = load(number, None).select("name", *sums)
                 yield from _arrow(keys.with_columns(part=number, slot=pl.int_range(pl.len())))
 
-    return parts.mapInArrow(emit, "name string, count long, part long, slot long")
+    longs = ", ".join(f"`{name}` long" for name in (*sums, "part", "slot"))
+    return parts.mapInArrow(emit, f"name string, {longs}")
 
 
 def _index(engine: SparkEngine, names: NameList) -> Any:
@@ -72,10 +73,16 @@ def _ranked(engine: SparkEngine, frame: Any, *order: Any) -> Any:
     return ordered.withColumn("rank", start + within).drop("id")
 
 
-class ClusterCounts(KeyCounts):
-    def __init__(self, engine: SparkEngine, parts: Any, load: Load) -> None:
+class ClusterTotals(KeyTotals):
+    def __init__(self, engine: SparkEngine, parts: Any, load: Load, columns: list[str]) -> None:
         self._engine = engine
-        self._counts = _keys(parts, load).groupBy("name").agg(sql.sum("count").alias("count"))
+        sums = [name for name in columns if name != "name"]
+        summed = (sql.sum(name).alias(name) for name in sums)
+        self._counts = _keys(parts, load, sums).groupBy("name").agg(*summed)
+
+    def totals(self) -> pl.DataFrame:
+        with self._engine.stage("count", self._engine.partitions):
+            return pl.DataFrame(self._counts.toArrow())
 
     def new_names(self, known: NameList, admission: Admission, writer: NameWriter) -> NameList:
         engine = self._engine
@@ -108,7 +115,9 @@ def joined(engine: SparkEngine, parts: Any, load: Load, names: NameList, partiti
         pairs = np.array([found["slot"].to_numpy(), found["index"].to_numpy()], np.int64)
         return pa.table({"part": [key[0].as_py()], "payload": [pairs.tobytes()]})
 
-    found = _keys(parts, load).join(_index(engine, names), "name").select("part", "slot", "index")
+    found = (
+        _keys(parts, load, ()).join(_index(engine, names), "name").select("part", "slot", "index")
+    )
     payloads = found.groupBy("part").applyInArrow(pack, "part long, payload binary")
     rows = parts.join(payloads.hint("merge"), "part", "left")
     return rows.repartitionByRange(partitions, "part").sortWithinPartitions("part")

@@ -14,7 +14,7 @@ from functools import cached_property, partial
 from ftops.artifacts.model_file import saved
 from ftops.artifacts.names import NameFile, NameList
 from ftops.engines.base import Engine
-from ftops.engines.vocabulary import LoadedNames
+from ftops.engines.vocabulary import Lookup
 from ftops.formats.cells import to_values
 from ftops.libs import np, pl
 from ftops.transforms.dummy.naming import Namer
@@ -28,11 +28,11 @@ class AngelEntries:
     """Each entry as ftops would name it; null if unknown, or if another entry has that name."""
 
     @cached_property
-    def _indexes(self) -> tuple[LoadedNames, LoadedNames, pl.Series]:
+    def _indexes(self) -> tuple[Lookup, Lookup, pl.Series]:
         known = self.respelt.is_not_null()
         return (
-            LoadedNames(self.entries),
-            LoadedNames(self.respelt.drop_nulls()),
+            Lookup(self.entries),
+            Lookup(self.respelt.drop_nulls()),
             self.entries.filter(known),
         )
 

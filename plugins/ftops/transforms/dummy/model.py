@@ -14,7 +14,7 @@ from ftops.artifacts.model_file import saved
 from ftops.artifacts.names import NameList
 from ftops.artifacts.paths import Folder
 from ftops.engines.table import Context, Table
-from ftops.engines.vocabulary import LoadedNames
+from ftops.engines.vocabulary import Lookup
 from ftops.errors import InputError
 from ftops.formats.batch import Batch
 from ftops.formats.cells import spell, to_value
@@ -38,8 +38,8 @@ class DummyModel(Model[Keys]):
         return [self.encoder.target, *(source.column for source in self.encoder.sources)]
 
     @cached_property
-    def _loaded(self) -> LoadedNames:
-        return LoadedNames(self.index)
+    def _loaded(self) -> Lookup:
+        return Lookup(self.index)
 
     def read(self, batch: Batch) -> Keys:
         return self.encoder.read(batch)
@@ -48,7 +48,7 @@ class DummyModel(Model[Keys]):
         return _numbered((prepared, self._loaded.find(prepared.keys["name"])))
 
     def run(self, table: Table[Keys], profile: Any) -> Table[Batch]:
-        return table.of(table.parts.look_up(self.index).map(_numbered))
+        return table.of(table.parts.look_up(self._loaded).map(_numbered))
 
     def preload(self) -> None:
         self._loaded.series()
@@ -138,7 +138,7 @@ def _numbered(looked_up: tuple[Keys, Array]) -> Batch:
 class Decoder(Model[Batch]):
     """Turns the indices of instances back into names."""
 
-    names: LoadedNames
+    names: Lookup
 
     @property
     def title(self) -> str:

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import logging
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from ftops.artifacts.index_store import IndexStore, split_pin
 from ftops.artifacts.names import NameList, NameWriter
-from ftops.engines.base import Admission, KeyCounts
+from ftops.engines.base import Admission, KeyTotals
 from ftops.engines.table import Context, Table
 from ftops.errors import InputError, quoted
 from ftops.formats.batch import Batch
@@ -121,9 +121,9 @@ class Dummy(Transform):
         angel = find_angel_entries(prior.names, encoder.namers, table.context.engine)
         return replace(encoder, angel=angel), meanings
 
-    def _count(self, table: Table[Batch], encoder: Encoder) -> tuple[Table[Keys], KeyCounts]:
+    def _count(self, table: Table[Batch], encoder: Encoder) -> tuple[Table[Keys], KeyTotals]:
         keys = table.map(encoder.read).cache()
-        counts = keys.parts.map(lambda own: _with_slots(own, encoder)).count_keys()
+        counts = keys.parts.sum_by_key("count", lambda own: _with_slots(own, encoder))
         if self.mode is None and (self.feature_index or self.index_store):
             odd = keys.parts.reduce("read", lambda own: _odd_label(own.batch, TARGET), _first)
             if odd is not None:
@@ -135,7 +135,7 @@ class Dummy(Transform):
         return keys, counts
 
     def _new_names(
-        self, counts: KeyCounts, encoder: Encoder, prior: PriorIndex, writer: NameWriter
+        self, counts: KeyTotals, encoder: Encoder, prior: PriorIndex, writer: NameWriter
     ) -> NameList:
         room = None
         if self.max_features is not None:
@@ -150,7 +150,7 @@ class Dummy(Transform):
         """Publish the next version. When another run gets there first, renumber on top of its."""
         context = table.context
         store.check_writable()
-        counted: tuple[Encoder, Table[Keys], KeyCounts] | None = None
+        counted: tuple[Encoder, Table[Keys], KeyTotals] | None = None
         while True:
             newest = PriorIndex.of_version(store, store.newest())
             if seed and newest.version:
@@ -210,19 +210,14 @@ def growth(store: IndexStore, newest: int) -> Section:
     return Section(title="Index growth", columns=columns, rows=[[newest, sizes[-1], chart]])
 
 
-@dataclass(frozen=True)
-class Counted:
-    keys: pl.DataFrame
-
-
-def _with_slots(keys: Keys, encoder: Encoder) -> Counted:
+def _with_slots(keys: Keys, encoder: Encoder) -> pl.DataFrame:
     """The first part also brings every bucket, so that each has an index whether used or not."""
     hashed = [namer for namer in encoder.namers if namer.feature.buckets]
     if keys.batch.trail.part.number or not hashed:
-        return Counted(keys.keys)
+        return keys.keys
     slots = pl.concat([n.slot_names(pl.Series(np.arange(n.feature.buckets or 0))) for n in hashed])
     reserved = slots.to_frame("name").with_columns(count=pl.lit(ALWAYS_ADMITTED, pl.Int64))
-    return Counted(pl.concat([keys.keys, reserved]))
+    return pl.concat([keys.keys, reserved])
 
 
 def _first(first: object, second: object) -> Any:

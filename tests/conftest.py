@@ -5,7 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from ftops.artifacts import names
-from ftops.formats import parts
+from ftops.io import parts
 from tests.support import Bench
 
 # Importing Airflow writes to its home, which must not be the user's.

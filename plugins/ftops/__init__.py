@@ -7,7 +7,7 @@ from ftops.errors import DriftError, InputError, LeakageError
 from ftops.version import __version__
 
 if TYPE_CHECKING:
-    from ftops.api import apply, load, read_instances, run
+    from ftops.api import apply, fit, load, read_instances, run
     from ftops.jobs.serving import Model
     from ftops.sampling.resample import Resample
     from ftops.sampling.split import Split
@@ -39,6 +39,7 @@ __all__ = [
     "Split",
     "__version__",
     "apply",
+    "fit",
     "load",
     "read_instances",
     "run",
@@ -47,7 +48,7 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     """Import on first use: Airflow imports this package each time that it parses a DAG."""
-    if name in ("Model", "apply", "load", "read_instances", "run"):
+    if name in ("Model", "apply", "fit", "load", "read_instances", "run"):
         return getattr(import_module("ftops.api"), name)
     if name[:1].isupper():
         job = import_module("ftops.jobs.catalogue").job_types().get(name.lower())

@@ -6,29 +6,34 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
+from ftops.artifacts.model_file import in_memory
 from ftops.artifacts.paths import Storage
+from ftops.core.step import Transform
 from ftops.errors import InputError
+from ftops.io.frames import library_of
 from ftops.jobs import instances
-from ftops.jobs.chain import Chain
 from ftops.jobs.execute import execute
-from ftops.jobs.request import Request
+from ftops.jobs.in_memory import fit_table
+from ftops.jobs.request import IN_MEMORY, Request
 from ftops.jobs.serving import Model
 from ftops.jobs.transforming import Apply
-from ftops.options import Job, RunOptions
+from ftops.options import FitOptions, Job, RunOptions
+from ftops.transforms import read_chain
+from ftops.transforms.pipeline import Pipeline
 
 Location = str | os.PathLike[str]
 
 
 def run(
     job: Job,
-    input_path: Location,
+    input_path: Location | Any,
     output_path: Location,
     *,
     spark_session: Any = None,
     storage_options: Mapping[str, Any] | None = None,
     **options: Any,
 ) -> dict[str, Any]:
-    """Run a job on files, and return its result: paths and a few counts.
+    """Run a job on files or on a table in memory, and return its result: paths and a few counts.
 
     `options` are those that every job takes, such as `engine`, `sep` and `sample_rate`.
     A `spark_session` is used and left running. `storage_options` go to fsspec.
@@ -38,12 +43,30 @@ def run(
     if spark_session is not None:
         options.setdefault("engine", "spark")
     storage = Storage(storage_options or {})
-    request = Request(job, str(input_path), str(output_path), RunOptions(**options), storage)
+    frame = input_path if library_of(input_path) else None
+    shown = str(input_path) if frame is None else IN_MEMORY
+    request = Request(job, shown, str(output_path), RunOptions(**options), storage, frame=frame)
     return execute(request, session=spark_session)
 
 
+def fit(
+    job: Transform | Pipeline,
+    data: Any,
+    *,
+    storage_options: Mapping[str, Any] | None = None,
+    **options: Any,
+) -> Model:
+    """Fit a transform or a pipeline on a table in memory. It writes no file.
+
+    `options` are `types`, `missing`, `seed`, `sample_rate`, `on_bad_rows` and `parallelism`.
+    """
+    if not isinstance(job, Transform | Pipeline):
+        raise InputError(f"fit takes a transform or a pipeline, not {type(job).__name__}.")
+    return Model(fit_table(job, data, FitOptions(**options), Storage(storage_options or {})))
+
+
 def apply(
-    model: Location, input_path: Location, output_path: Location, **options: Any
+    model: Location, input_path: Location | Any, output_path: Location, **options: Any
 ) -> dict[str, Any]:
     """Replay a saved model on files. Takes `inverse`, `max_psi` and `max_unseen_rate` as well."""
     own = {name: options.pop(name) for name in Apply.model_fields if name in options}
@@ -52,10 +75,7 @@ def apply(
 
 def load(model: Location, *, storage_options: Mapping[str, Any] | None = None) -> Model:
     """Open a saved model, to transform frames and rows in memory."""
-    chain = Chain.read(Storage(storage_options or {}).path(model))
-    for step in chain.steps:
-        step.model.preload()
-    return Model(chain)
+    return Model(in_memory(read_chain(Storage(storage_options or {}).path(model))))
 
 
 def read_instances(

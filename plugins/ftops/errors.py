@@ -20,10 +20,6 @@ class DriftError(InputError):
         self.report = report
 
 
-class Misjudged(Exception):
-    """The first lines of a file misled its reader. The job starts again, knowing better."""
-
-
 def suggest(word: str, known: Iterable[str]) -> str:
     """A sentence that names the nearest known word, or else the first few."""
     by_folded = {name.casefold(): name for name in known}

@@ -3,6 +3,7 @@
 import codecs
 import json
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import (
@@ -29,6 +30,7 @@ from pydantic import (
 
 from ftops.errors import InputError, quoted, suggest
 
+JSON_OPTIONS = ("config", "spark_conf", "types", "missing")
 SEPARATOR_NAMES = {
     "comma": ",",
     "tab": "\t",
@@ -46,6 +48,8 @@ def choices(annotation: Any) -> tuple[str, ...]:
     """The words that a Literal field, optional or not, accepts."""
     if get_origin(annotation) is Literal:
         return get_args(annotation)
+    if get_origin(annotation) is Mapping:
+        return ()
     return tuple(word for part in get_args(annotation) for word in choices(part))
 
 
@@ -55,6 +59,12 @@ def _split_columns(value: Any) -> Any:
     if isinstance(value, list | tuple | range):
         return [str(item).strip() for item in value if str(item).strip()]
     return value
+
+
+def _split_texts(value: Any) -> Any:
+    if isinstance(value, str | int | float):
+        value = str(value).split(",")
+    return [str(item).strip() for item in value] if isinstance(value, list | tuple) else value
 
 
 def _separator(value: str) -> str:
@@ -75,6 +85,7 @@ def _encoding(value: str) -> str:
 if TYPE_CHECKING:  # Type checkers see what a caller may pass, and pydantic what it makes of that.
     ColumnList: TypeAlias = Sequence[Any]
     ConfigSource: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
+    Missing: TypeAlias = tuple[str, ...] | Mapping[str, tuple[str, ...]]
 else:
     ColumnList = Annotated[
         tuple[str, ...],
@@ -82,8 +93,11 @@ else:
         BeforeValidator(_split_columns, json_schema_input_type=str | int | list[str | int]),
     ]
     ConfigSource = str
+    Texts = Annotated[tuple[str, ...], BeforeValidator(_split_texts)]
+    Missing = Texts | dict[str, Texts]
 Separator = Annotated[str, AfterValidator(_separator)]
 Encoding = Annotated[str, AfterValidator(_encoding)]
+DeclaredType = Literal["integer", "number", "text", "boolean", "timestamp"]
 FormatName = Literal["dense", "libsvm", "parquet", "dummy"]
 
 
@@ -120,7 +134,7 @@ class Config(BaseModel):
             if isinstance(value, str):
                 words = {word.lower(): word for word in choices(fields[key].annotation)}
                 value = words.get(value.strip().lower(), value)
-                if key in ("config", "spark_conf") and value.lstrip().startswith("{"):
+                if key in JSON_OPTIONS and value.lstrip().startswith(("{", '["', "[]")):
                     value = json.loads(value)
             tidied[key] = value
         return tidied
@@ -179,6 +193,13 @@ class Job(Options):
         """Names that would mark the first row as a header."""
         return [item for item in self.column_items() if item and not item[0].isdigit()]
 
+    def column_numbers(self) -> set[int]:
+        """Those that the options give, alone or as the end of a range."""
+        spans = (
+            re.fullmatch(r"(?:.*-\s*)?([0-9]{1,18})", item or "") for item in self.column_items()
+        )
+        return {int(span[1]) for span in spans if span}
+
     def paths(self, read_json: Callable[[str], Any]) -> dict[str, str]:
         """Everything besides the input that this job reads, by option."""
         named = {name: getattr(self, name, None) for name in ("config", *self.path_options)}
@@ -194,12 +215,9 @@ class Job(Options):
             return self.model_copy(update={"config": config_type.model_validate(read_json(path))})
 
 
-class RunOptions(Options):
-    """The options that every job takes."""
+class FitOptions(Options):
+    """The options that need no file, which `ftops.fit` takes too."""
 
-    engine: Literal["local", "spark"] = Field(
-        default="local", description="Where the job runs. A `spark_master` makes the default spark."
-    )
     parallelism: int | None = Field(
         default=None,
         ge=1,
@@ -210,6 +228,26 @@ class RunOptions(Options):
         default=1.0, gt=0, le=1, description="The share of input rows to use."
     )
     seed: int = Field(default=0, description="Seeds every random draw.")
+    on_bad_rows: Literal["error", "set-aside"] = Field(
+        default="error", description="Stop at a bad row, or write it to a `rejected` folder."
+    )
+    missing: Missing | None = Field(
+        default=None,
+        description="The texts that mean no value, in place of the default: a list, "
+        "or a mapping from column lists to lists.",
+    )
+    types: Mapping[str, DeclaredType] = Field(
+        default={},
+        description="A mapping from column lists to integer, number, text, boolean or timestamp.",
+    )
+
+
+class RunOptions(FitOptions):
+    """The options that every job takes."""
+
+    engine: Literal["local", "spark"] = Field(
+        default="local", description="Where the job runs. A `spark_master` makes the default spark."
+    )
     format: FormatName | None = Field(
         default=None, description="The input's format. Default: detected."
     )
@@ -229,9 +267,6 @@ class RunOptions(Options):
     )
     output_sep: Separator | None = Field(
         default=None, description="Default: the input's separator."
-    )
-    on_bad_rows: Literal["error", "set-aside"] = Field(
-        default="error", description="Stop at a bad row, or write it to a `rejected` folder."
     )
     allow_leakage: bool = Field(default=False, description="Turn the train and test guard off.")
     spark_master: str | None = Field(

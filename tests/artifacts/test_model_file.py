@@ -15,7 +15,7 @@ def test_a_model_is_json_and_parquet(bench):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"format_version": 1', '"format_version": 2', "format version 2.*Upgrade ftops"),
+        ('"format_version": 2', '"format_version": 3', "format version 3.*Upgrade ftops"),
         ("2.0", "3.0", "is damaged"),
         ("}", "", "is damaged"),
     ],

@@ -13,7 +13,7 @@ import pytest
 import ftops
 from ftops.artifacts import output
 from ftops.artifacts.paths import Folder
-from ftops.jobs import sink
+from ftops.jobs import request
 from tests.support import content, dummy, lines, scaler
 
 JOB = scaler("minmax")
@@ -119,12 +119,12 @@ def test_runs_that_race_for_one_output_leave_one_whole_result(bench, small_parts
 
 
 def test_an_input_that_changes_between_passes(bench, monkeypatch):
-    path, write = bench.file("1,1\n2,2\n"), sink.Sink.write
+    path, write = bench.file("1,1\n2,2\n"), request.write_table
 
     def append_then_write(*arguments):
         path.write_text("1,1\n2,2\n3,3\n")
         return write(*arguments)
 
-    monkeypatch.setattr(sink.Sink, "write", append_then_write)
+    monkeypatch.setattr(request, "write_table", append_then_write)
     with pytest.raises(ftops.InputError, match="changed while the job was reading it"):
         bench.run(JOB, path)

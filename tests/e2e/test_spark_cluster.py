@@ -13,7 +13,7 @@ from pyspark.sql.utils import is_remote
 
 import ftops
 from ftops.engines.spark.engine import DRIVER_KEYS_SETTING
-from ftops.formats import parts
+from ftops.io import parts
 from ftops.operators import DummyEncodeOperator, NormalizerOperator, PipelineOperator
 from tests.operators.support import perform
 from tests.servers import wait_for

@@ -10,7 +10,7 @@ import pytest
 import ftops
 from ftops.engines.spark.engine import DRIVER_KEYS_SETTING, SparkEngine
 from ftops.engines.spark.session import EMBEDDED
-from ftops.formats import parts
+from ftops.io import parts
 from tests.servers import python_without_ftops
 from tests.support import content, dummy, every_transform, manifest, mixed_rows, scaler, text
 

@@ -38,4 +38,4 @@ def test_parquet_columns_keep_their_types(bench):
 
 def test_in_libsvm_an_absent_entry_is_zero_not_missing(bench):
     job = filling({"id": "1", "fillMethod": "mean"}, {"id": "2", "missingValue": "7"})
-    assert lines(bench.run(job, "a 1:4 2:?\nb\nc 1:NaN\n")) == ["a 1:4.0 2:7", "b", "c 1:2.0"]
+    assert lines(bench.run(job, "a 1:4 2:?\nb\nc 1:NaN\n")) == ["a 1:4 2:7", "b", "c 1:2.0"]

@@ -8,13 +8,12 @@ from sklearn import datasets, decomposition
 from upath import UPath
 
 import ftops
-from ftops.jobs.chain import Chain
-from ftops.transforms import pca
+from ftops.transforms import pca, read_chain
 from tests.support import lines, matrix
 
 
 def fitted(fit):
-    return Chain.read(UPath(fit["model"])).steps[0].model
+    return read_chain(UPath(fit["model"])).stages[0].step
 
 
 def libsvm(rows):

@@ -3,7 +3,16 @@ import pytest
 from sklearn import datasets
 
 import ftops
-from tests.support import dummy_config, every_transform, matrix, mixed_rows, scaler, text
+from tests.support import (
+    discrete,
+    dummy,
+    dummy_config,
+    every_transform,
+    matrix,
+    mixed_rows,
+    scaler,
+    text,
+)
 
 
 def one_by_one(bench, steps, data, **first_options):
@@ -14,9 +23,9 @@ def one_by_one(bench, steps, data, **first_options):
 
 
 def test_equals_its_steps_run_one_by_one_sampling_included(bench, small_parts):
-    impute, discrete, _ = every_transform()["pipeline"].steps
+    impute, binning, _ = every_transform()["pipeline"].steps
     config = dummy_config(["f1", "f4"], ["f1_f2"], width=5)
-    steps, rows = [impute, discrete, ftops.Dummy(config=config, neg_sample_rate=0.5)], mixed_rows()
+    steps, rows = [impute, binning, ftops.Dummy(config=config, neg_sample_rate=0.5)], mixed_rows()
     whole = bench.run(ftops.Pipeline(config={"steps": steps}), rows, sample_rate=0.8)
     apart = one_by_one(bench, steps, rows, sample_rate=0.8)
     assert (text(whole), text(whole["featureIndexs"])) == (
@@ -45,3 +54,16 @@ def test_columns_refer_to_each_steps_own_input_and_the_whole_inverts(bench, smal
 def test_refusals(steps, message):
     with pytest.raises(ftops.InputError, match=message):
         ftops.Pipeline(config={"steps": steps})
+
+
+def test_the_result_has_every_steps_keys(bench):
+    steps = [discrete("equVal", 2), dummy()]
+    fit = bench.run(ftops.Pipeline(config={"steps": steps}), "1,1\n0,3\n")
+    for result in fit, bench.apply(fit, "1,1\n"):
+        assert (text(result["bounds"]), result["numFeatures"]) == ("1 2.0\n", 2)
+
+
+def test_the_inverse_undoes_what_it_can_and_leaves_the_fills(bench):
+    impute = ftops.Impute(config={"feature": [{"id": 1, "fillMethod": "mean"}]})
+    fit = bench.run(ftops.Pipeline(config={"steps": [impute, scaler("minmax")]}), "0,1\n1,\n2,3\n")
+    assert matrix(bench.apply(fit, fit["data"], inverse=True))[:, 1].tolist() == [1, 2, 3]

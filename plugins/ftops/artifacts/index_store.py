@@ -91,7 +91,7 @@ class IndexStore:
 
     def names(self, version: Version | None) -> NameList:
         entries = version.files if version else []
-        return NameList(tuple(NameFile(self.path / "names" / n, *rest) for n, *rest in entries))
+        return NameList(tuple(NameFile(self.path / "names" / n, c, s) for n, c, s in entries))
 
     def writer(self) -> NameWriter:
         return NameWriter(self.path / "names", write_durably, uuid4().hex)

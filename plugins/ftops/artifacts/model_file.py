@@ -6,18 +6,19 @@ import json
 import math
 import zlib
 from collections.abc import Callable
-from dataclasses import fields
+from dataclasses import fields, replace
 from itertools import count
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from upath import UPath
 
+from ftops.artifacts import format_1
 from ftops.artifacts.names import NameFile, NameList, parquet_bytes, read_checked
 from ftops.artifacts.paths import Folder
 from ftops.errors import InputError
 from ftops.libs import np, pl
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MODEL_FILE = "model.json"
 LONGEST_INLINE_ARRAY = 5_000
 
@@ -75,6 +76,23 @@ def write_model(model: object, folder: Folder, copy: Callable[[NameList], NameLi
     folder.write(MODEL_FILE, json.dumps(document, indent=1, ensure_ascii=False).encode())
 
 
+def is_model(folder: UPath) -> bool:
+    path = folder / MODEL_FILE
+    return path.is_file() and b'"format_version"' in path.read_bytes()[:40]
+
+
+def in_memory(model: T) -> T:
+    """The model with its name lists read, so that it no longer needs their files."""
+    value: Any = model
+    if isinstance(value, NameList):
+        value = value.in_memory()
+    elif isinstance(value, tuple):
+        value = tuple(map(in_memory, value))
+    elif type(value) in _tags:
+        value = replace(value, **{f.name: in_memory(getattr(value, f.name)) for f in fields(value)})
+    return cast(T, value)
+
+
 def read_model(folder: UPath) -> Any:
     path = folder / MODEL_FILE
     if not path.is_file():
@@ -98,7 +116,8 @@ def read_model(folder: UPath) -> Any:
         if tag == "float":
             return float(state["value"])
         if tag == "names":
-            return NameList(tuple(NameFile(folder / name, *rest) for name, *rest in state["files"]))
+            files = (NameFile(folder / name, *rest) for name, *rest in state["files"])
+            return NameList(tuple(files))
         if tag == "series":
             content = read_checked(folder / state["file"], state["checksum"])
             return pl.read_parquet(content).to_series()
@@ -108,7 +127,8 @@ def read_model(folder: UPath) -> Any:
             raise InputError(f'{path} has a "{tag}", which this ftops lacks. Upgrade ftops.')
         return _classes[tag](**state)
 
-    return decode(document["model"])
+    body = document["model"]
+    return decode(format_1.migrated(body) if document["format_version"] == 1 else body)
 
 
 def _checksum(body: Any) -> int:

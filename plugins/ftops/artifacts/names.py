@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from upath import UPath
 
@@ -36,9 +36,14 @@ class NameFile:
     path: UPath
     count: int
     checksum: int
+    held: bytes | None = field(default=None, repr=False, compare=False)
+    """The content, for a model in memory, which must outlive its files."""
+
+    def content(self) -> bytes:
+        return self.held or read_checked(self.path, self.checksum)
 
     def read(self) -> pl.Series:
-        return pl.read_parquet(read_checked(self.path, self.checksum)).to_series()
+        return pl.read_parquet(self.content()).to_series()
 
     def entry(self) -> tuple[str, int, int]:
         """What a model or a store version records of this file."""
@@ -50,7 +55,8 @@ class NameWriter:
     """Writes numbered files of names to one folder."""
 
     folder: UPath
-    write: Callable[[UPath, bytes], None]
+    write: Callable[[UPath, bytes], None] | None
+    """None keeps the files in memory."""
     prefix: str
 
     def __call__(self, number: int, names: pl.Series) -> NameFile:
@@ -65,11 +71,13 @@ class NameWriter:
         return NameList(tuple(files))
 
     def copy(self, number: int, file: NameFile) -> NameFile:
-        return self._store(number, read_checked(file.path, file.checksum), file.count)
+        return self._store(number, file.content(), file.count)
 
     def _store(self, number: int, content: bytes, count: int) -> NameFile:
-        self.write(self.path(number), content)
-        return NameFile(self.path(number), count, zlib.crc32(content))
+        if self.write:
+            self.write(self.path(number), content)
+        held = None if self.write else content
+        return NameFile(self.path(number), count, zlib.crc32(content), held)
 
 
 @dataclass(frozen=True)
@@ -83,6 +91,9 @@ class NameList:
 
     def __add__(self, other: NameList) -> NameList:
         return NameList(self.files + other.files)
+
+    def in_memory(self) -> NameList:
+        return NameList(tuple(replace(file, held=file.content()) for file in self.files))
 
     def with_starts(self) -> Iterator[tuple[int, NameFile]]:
         start = 0

@@ -10,18 +10,20 @@ import os
 import re
 import shutil
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from uuid import uuid4
 
 from upath import UPath
 
 from ftops.artifacts.manifest import DEEPEST_DATASET, MANIFEST, read_manifest
+from ftops.artifacts.model_file import is_model
 from ftops.artifacts.paths import Folder, children, create_once, is_local, remove, walk
 from ftops.errors import InputError
 
 COMMITS = "_commits"
 ATTEMPT = re.compile(r"run-(\d+)-[0-9a-f]{12}")
+MODEL_FILES = re.compile(r"model\.json|(names|array)-[0-9-]+\.parquet")
 DESKTOP_LITTER = (".DS_Store", "Thumbs.db")
 
 
@@ -64,6 +66,8 @@ def _refuse(target: UPath, stranger: str) -> InputError:
 def _check_replaceable(target: UPath) -> None:
     if target.is_file():
         raise InputError(f"{target} is a file. The output must be a folder.")
+    if all(MODEL_FILES.fullmatch(name) for name in children(target)) and is_model(target):
+        return
     manifest = read_manifest(target)
     ours = {MANIFEST, *manifest.files} if manifest else ()
     for name in walk(target) if manifest else children(target):
@@ -208,3 +212,12 @@ def published(path: UPath) -> UPath:
     if any(ATTEMPT.fullmatch(name) for name in children(path)):
         raise InputError(f"{path} is an ftops output that no run has finished.")
     return path
+
+
+def save_folder(target: UPath, write: Callable[[Folder], None]) -> None:
+    """Publish a model on its own, replacing only an earlier one."""
+    if read_manifest(published(target)):
+        raise InputError(f"{target} is the output of a job. Choose another folder for the model.")
+    with staged(target) as output:
+        write(output.files)
+        output.publish()

@@ -8,9 +8,8 @@ import click
 
 from ftops.artifacts.index_store import IndexStore, Version, split_pin
 from ftops.artifacts.paths import Storage
-from ftops.formats.writers import write_lines
 from ftops.libs import pl
-from ftops.transforms.dummy.index_text import index_lines
+from ftops.transforms.dummy.index_text import index_lines, write_entries
 
 
 def _open(location: str) -> tuple[IndexStore, Version]:
@@ -60,4 +59,4 @@ def export(store: str, file: str) -> None:
     names = opened.names(version)
     with click.open_file(file, "wb", atomic=file != "-") as out:
         for chunk in names.chunks():
-            write_lines(index_lines(names, chunk), out, ":")
+            write_entries(names, chunk, out)

@@ -16,6 +16,7 @@ from ftops.errors import InputError
 from ftops.options import Job, RunOptions, choices
 
 METAVARS = {int: "N", float: "X"}
+REPEATABLE = {"spark_conf": "KEY=VALUE", "types": "COLUMNS=TYPE", "missing": "[COLUMNS=]TEXTS"}
 
 
 def _flag(name: str, field: FieldInfo) -> click.Option:
@@ -23,8 +24,9 @@ def _flag(name: str, field: FieldInfo) -> click.Option:
     types = {field.annotation, *get_args(field.annotation)}
     if not field.is_required() and field.default not in (None, {}):
         text += f"  [default: {str(field.default).lower()}]"
-    if name == "spark_conf":
-        return click.Option([flag], multiple=True, metavar="KEY=VALUE", help=f"{text} Repeatable.")
+    if name in REPEATABLE:
+        text += " Repeatable, or JSON."
+        return click.Option([flag], multiple=True, metavar=REPEATABLE[name], help=text)
     if bool in types:
         return click.Option([f"{flag}/--no-{flag[2:]}"], default=None, help=text)
     metavar = next((short for kind, short in METAVARS.items() if kind in types), "TEXT")
@@ -32,6 +34,17 @@ def _flag(name: str, field: FieldInfo) -> click.Option:
         metavar = f"[{'|'.join(words)}]"
     required = field.is_required() and name != "model"
     return click.Option([flag], metavar=metavar, help=text, required=required)
+
+
+def _gathered(name: str, words: tuple[str, ...]) -> Any:
+    """The value of a repeatable flag."""
+    if words[0].lstrip().startswith(("{", "[")) and len(words) == 1:
+        return words[0]
+    if all("=" in word for word in words):
+        return dict(word.split("=", 1) for word in words)
+    if name != "missing" or any("=" in word for word in words):
+        raise InputError(f"--{name.replace('_', '-')} takes {REPEATABLE[name]}.")
+    return ",".join(words)
 
 
 class JobCommand(click.Command):
@@ -43,19 +56,18 @@ class JobCommand(click.Command):
 
 
 def job_command(job_type: type[Job]) -> click.Command:
-    def run(paths: tuple[str, ...], spark_conf: tuple[str, ...], **flags: Any) -> None:
+    def run(paths: tuple[str, ...], **flags: Any) -> None:
         from ftops.jobs.execute import execute
         from ftops.jobs.request import Request
 
-        given = {name: value for name, value in flags.items() if value is not None}
+        given = {name: value for name, value in flags.items() if value not in (None, ())}
+        given |= {name: _gathered(name, given[name]) for name in REPEATABLE if name in given}
         if len(paths) == 3 and "model" in job_type.model_fields and "model" not in given:
             given["model"], paths = paths[0], paths[1:]
         if len(paths) != 2:
             raise click.UsageError("Give an INPUT and an OUTPUT. Put quotes around a glob.")
-        if not all("=" in setting for setting in spark_conf):
-            raise InputError("--spark-conf takes KEY=VALUE.")
         job = job_type(**{name: given.pop(name) for name in job_type.model_fields if name in given})
-        options = RunOptions(spark_conf=dict(s.split("=", 1) for s in spark_conf), **given)
+        options = RunOptions(**given)
         with _progress_bar() as listener:
             result = execute(Request(job, *paths, options), listener)
         click.echo(json.dumps(result, indent=2, ensure_ascii=False))

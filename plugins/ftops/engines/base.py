@@ -20,6 +20,16 @@ U = TypeVar("U")
 R = TypeVar("R")
 
 
+class Each(Protocol):
+    """Runs a function on each item: `Engine.each`, or `each_here` where there is no engine."""
+
+    def __call__(self, stage: str, function: Callable[[T], R], items: Sequence[T]) -> list[R]: ...
+
+
+def each_here(stage: str, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    return [function(item) for item in items]
+
+
 class Keyed(Protocol):
     @property
     def keys(self) -> pl.DataFrame:
@@ -101,5 +111,5 @@ class Engine(ABC):
     def each(self, stage: str, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
         """Run a function on each item, in parallel if there are several."""
         if len(items) <= 1:
-            return [function(item) for item in items]
+            return each_here(stage, function, items)
         return self.parts(items).collect(stage, function)

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
 from ftops.artifacts.paths import Folder, Storage
+from ftops.columns.schema import Schema
 from ftops.engines.base import Engine, Parts
-from ftops.formats.schema import Schema
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -20,7 +20,8 @@ class Context:
 
     engine: Engine
     storage: Storage
-    scratch: Folder
+    scratch: Folder | None
+    """None for a fit in memory, which writes no file."""
     seed: int
     run: str
 

@@ -19,22 +19,21 @@ from ftops.artifacts.index_store import split_pin
 from ftops.artifacts.manifest import MANIFEST, Manifest
 from ftops.artifacts.output import Output, staged
 from ftops.artifacts.paths import Folder, contains, glob_root, walk, write_durably
+from ftops.core.step import Transform
 from ftops.engines.base import Engine
 from ftops.engines.local import LocalEngine
 from ftops.engines.progress import Listener, Progress
 from ftops.engines.table import Context
 from ftops.errors import DriftError, InputError
-from ftops.formats.dense import CutInsideQuotes, LastColumnIsReal
-from ftops.formats.schema import NoSuchColumn
+from ftops.io.opening import InputFiles
 from ftops.jobs import routing, transforming
 from ftops.jobs.request import Outcome, Request, Workspace
-from ftops.jobs.source import Input
 from ftops.libs import np, pl
+from ftops.options import Job
 from ftops.report_model import Report
 from ftops.reports.overview import overview
 from ftops.reports.page import render_page
 from ftops.sampling.base import Sampler
-from ftops.transforms.base import Transform
 from ftops.transforms.pipeline import Pipeline
 from ftops.version import __version__
 
@@ -49,33 +48,35 @@ def execute(
     """Run a job, and return its result. `session` is a Spark session to run it on."""
     storage = request.storage
     target = storage.path(request.output)
-    read = {"input": request.input, **request.job.paths(storage.read_json)}
-    job = request.job.loaded(storage.read_json)
-    found = Input.find(storage.path(request.input))
-    _check_apart(target, {name: storage.path(split_pin(p)[0]) for name, p in read.items()}, found)
-    request = replace(request, job=job, run=request.run or uuid4().hex)
-
-    lessons: dict[str, bool] = {}
-    while True:
-        try:
-            return _attempt(request, found, target, lessons, Progress(listener), session)
-        except CutInsideQuotes:
-            lessons["quotes_hold_newlines"] = True
-        except LastColumnIsReal:
-            lessons["last_column_is_real"] = True
-        except InputError:
+    read = {
+        name: storage.path(split_pin(p)[0])
+        for name, p in request.job.paths(storage.read_json).items()
+    }
+    request = replace(
+        request, job=request.job.loaded(storage.read_json), run=request.run or uuid4().hex
+    )
+    found = InputFiles.find(storage.path(request.input)) if request.frame is None else None
+    if found:
+        read["input"] = _overlapping_input(storage.path(request.input), found, target)
+    _check_apart(target, read)
+    try:
+        return _run(request, found, target, Progress(listener), session)
+    except InputError:
+        if found:
             found.check_unchanged()  # A file that is being written explains any fault in it.
-            raise
+        raise
 
 
-def _check_apart(target: UPath, read: dict[str, UPath], found: Input) -> None:
-    if not read["input"].exists() and glob_root(read["input"]) != read["input"]:
-        pattern = read.pop("input")
-        inside = [file.path for file in found.files if contains(target, file.path)]
-        if inside or any(
-            PurePosixPath(p.path).match(pattern.path) for p in (target, *target.parents)
-        ):
-            read["input"] = target
+def _overlapping_input(given: UPath, found: InputFiles, target: UPath) -> UPath:
+    """The input's path or, for a pattern, a path that overlaps the target only if it does."""
+    if given.exists() or glob_root(given) == given:
+        return given
+    inside = any(contains(target, file.path) for file in found.files)
+    matched = any(PurePosixPath(p.path).match(given.path) for p in (target, *target.parents))
+    return target if inside or matched else found.files[0].path
+
+
+def _check_apart(target: UPath, read: dict[str, UPath]) -> None:
     for name, path in read.items():
         if contains(target, path) or contains(path, target):
             raise InputError(
@@ -91,13 +92,8 @@ def _engine(request: Request, progress: Progress, scratch: Folder, session: Any)
     return start_engine(request.options, progress, scratch, session)
 
 
-def _attempt(
-    request: Request,
-    found: Input,
-    target: UPath,
-    lessons: dict[str, bool],
-    progress: Progress,
-    session: Any,
+def _run(
+    request: Request, found: InputFiles | None, target: UPath, progress: Progress, session: Any
 ) -> dict[str, Any]:
     job, options = request.job, request.options
     versions = {"ftops": __version__, "python": platform.python_version()}
@@ -107,18 +103,25 @@ def _attempt(
     with staged(target) as output, threadpool_limits(1, "blas"):
         with closing(_engine(request, progress, output.scratch, session)) as engine:
             context = Context(engine, request.storage, output.scratch, options.seed, request.run)
-            work = Workspace(options, found, context, output.files, lessons)
-            outcome = _perform(request, work)
+            work = Workspace(options, found or request.frame, context, output.files)
+            outcome = _perform(job, work)
             versions |= engine.versions()
-        found.check_unchanged()
+        if found:
+            found.check_unchanged()
 
         result = _resolved(outcome.result, output)
         result |= {
             "manifest": str(output.final / MANIFEST),
             "report": str(output.final / REPORT_PAGE),
         }
-        rows = outcome.written.counts()
-        report = overview(type(job).__name__, request.input, rows, result, progress.seconds)
+        rows = outcome.written.account()
+        report = overview(
+            type(job).__name__,
+            request.input,
+            {**outcome.written.counts, **rows},
+            result,
+            progress.seconds,
+        )
         report.attention += outcome.attention
         report.sections += outcome.sections
         if outcome.refusal:
@@ -133,7 +136,7 @@ def _attempt(
             finished=datetime.now(UTC).isoformat(timespec="seconds"),
             # Spark settings can hold secrets, so only their names are kept.
             options=job.model_dump() | options.model_dump() | _spark_names(request),
-            inputs={str(file.path): file.size for file in found.files},
+            inputs={str(file.path): file.size for file in found.files} if found else {},
             parent_model=result["model"] if isinstance(job, transforming.Apply) else None,
             versions=versions,
             rows=rows,
@@ -151,19 +154,13 @@ def _attempt(
     return result
 
 
-def _perform(request: Request, work: Workspace) -> Outcome:
-    job = request.job
-    try:
-        if isinstance(job, Sampler):
-            return routing.route(job, work)
-        if isinstance(job, transforming.Apply):
-            return transforming.apply(job, work)
-        assert isinstance(job, Transform | Pipeline)
-        return transforming.fit(job.steps, work)
-    except NoSuchColumn as error:
-        if work.dropped_last_column and error.one_short:
-            raise LastColumnIsReal from None
-        raise
+def _perform(job: Job, work: Workspace) -> Outcome:
+    if isinstance(job, Sampler):
+        return routing.route(job, work)
+    if isinstance(job, transforming.Apply):
+        return transforming.apply(job, work)
+    assert isinstance(job, Transform | Pipeline)
+    return transforming.fit(job, work)
 
 
 def _spark_names(request: Request) -> dict[str, Any]:

@@ -7,10 +7,10 @@ from ftops.artifacts.manifest import owner, read_manifest
 from ftops.artifacts.output import published
 from ftops.artifacts.paths import Storage
 from ftops.errors import InputError
-from ftops.jobs.chain import Chain, model_folder
 from ftops.jobs.execute import REPORT_DATA
 from ftops.report_model import Report
 from ftops.reports.overview import model_report, store_report
+from ftops.transforms import model_folder, read_chain
 
 
 def inspect(location: str, storage: Storage) -> Report:
@@ -25,4 +25,4 @@ def inspect(location: str, storage: Storage) -> Report:
             return Report.model_validate_json((output / REPORT_DATA).read_bytes())
     if not (model_folder(path) / "model.json").exists():
         raise InputError(f"{location} is not an ftops output, model or index store.")
-    return model_report(str(path), Chain.read(path).steps)
+    return model_report(str(path), read_chain(path).stages)

@@ -2,25 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from ftops.artifacts.lineage import Lineage
 from ftops.artifacts.manifest import Dataset
 from ftops.artifacts.paths import Folder, Storage
+from ftops.columns.batch import Batch
 from ftops.engines.table import Context, Table
 from ftops.errors import InputError, LeakageError
-from ftops.formats.batch import Batch
-from ftops.formats.dense import DenseReader
-from ftops.formats.schema import Column
-from ftops.jobs.sink import Sink, Written
-from ftops.jobs.source import Expectation, Input, Source, open_source
+from ftops.io.frames import open_frame
+from ftops.io.opening import InputFiles, open_files
+from ftops.io.sink import Sink
+from ftops.io.source import Expectation, Source
+from ftops.jobs.writing import Written, write_table
 from ftops.options import Job, RunOptions
 from ftops.report_model import Section
 from ftops.sampling.base import Plan
 from ftops.sampling.draws import sample
+
+IN_MEMORY = "a table in memory"
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,8 @@ class Request:
     storage: Storage = field(default_factory=Storage)
     run: str = ""
     """Who is asking, such as an Airflow task instance. Manifests and reports record it."""
+    frame: Any = field(default=None, repr=False)
+    """A table to read, in place of any file."""
 
 
 @dataclass
@@ -51,23 +56,22 @@ class Outcome:
 @dataclass
 class Workspace:
     options: RunOptions
-    input: Input
+    input: InputFiles | Any
+    """Files, or else a table in memory."""
     context: Context
     out: Folder
-    lessons: dict[str, Any]
-    """What earlier attempts found the input to be like."""
-    dropped_last_column: bool = False
+
+    @property
+    def set_aside(self) -> bool:
+        return self.options.on_bad_rows == "set-aside"
 
     def open(self, expect: Expectation) -> Source:
-        source = open_source(
-            self.input, self.options, replace(expect, **self.lessons), self.context
-        )
-        if isinstance(reader := source.reader, DenseReader):
-            self.dropped_last_column = reader.dialect.trailing_sep and not reader.dialect.header
-        return source
+        if not isinstance(self.input, InputFiles):
+            return open_frame(self.input).declaring(self.options)
+        return open_files(self.input, self.options, expect, self.context).declaring(self.options)
 
-    def table(self, source: Source) -> Table[Batch]:
-        return sample(source.table(self.context, self.options), self.options.sample_rate, "input")
+    def sampled(self, table: Table[Batch]) -> Table[Batch]:
+        return sample(table, self.options.sample_rate, "input")
 
     @contextmanager
     def leakage_guard(self) -> Iterator[None]:
@@ -79,24 +83,21 @@ class Workspace:
 
     def write(
         self,
-        source: Source,
         table: Table[Batch],
+        sink: Sink,
         lineages: dict[str, Lineage],
-        touched: Collection[Column] = (),
         plan: Plan | None = None,
     ) -> tuple[Outcome, list[Folder]]:
         """Write a table to the named folders."""
-        sink = Sink.choose(source, table.schema, self.options, touched)
         folders = [self.out.child(name) for name in lineages]
-        rejects = self.out.child("rejected") if self.options.on_bad_rows == "set-aside" else None
-        written = sink.write(table, folders, rejects, plan)
-        if not written.passed and not written.sampled_out:
+        rejects = self.out.child("rejected") if self.set_aside else None
+        written = write_table(table, sink, folders, rejects, plan)
+        counts = written.counts
+        if not counts["passed"] and not counts["sampled_out"]:
             every_row_is_bad = 'Every row is bad. Run with on_bad_rows="error" to see why.'
-            empty = f"The input {self.input.path} has no rows."
-            raise InputError(every_row_is_bad if written.rejected else empty)
+            raise InputError(every_row_is_bad if counts["rejected"] else "The input has no rows.")
         rows = written.rows.sum(axis=1).tolist()
         datasets = {n: sink.dataset(r, lineages[n]) for n, r in zip(lineages, rows, strict=True)}
-        result: dict[str, Any] = {"rows": sum(rows), "rejectedRows": written.rejected}
-        return Outcome(
-            written, datasets, result | ({"rejected": rejects} if rejects else {})
-        ), folders
+        result: dict[str, Any] = {"rows": sum(rows), "rejectedRows": counts["rejected"]}
+        result |= {"rejected": rejects} if rejects else {}
+        return Outcome(written, datasets, result), folders

@@ -1,47 +1,40 @@
-"""A saved model in memory, for frames and single rows. Imports neither Airflow nor Spark."""
+"""A model in memory, for frames and single rows. Imports neither Airflow nor Spark."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache
-from itertools import count
 from typing import Any
 
+from ftops.artifacts.output import save_folder
+from ftops.artifacts.paths import Storage
+from ftops.columns.batch import Batch
+from ftops.columns.fields import Field
+from ftops.columns.row_values import written
+from ftops.columns.schema import INDICES, TARGET, Schema
+from ftops.columns.values import to_numbers
+from ftops.columns.vectors import Vectors
+from ftops.core.chain import Chain
+from ftops.core.runner import Run
+from ftops.core.step import RowFunction
+from ftops.engines.base import each_here
 from ftops.errors import InputError
-from ftops.formats.batch import Batch, DenseBatch, Place, Reader, Trail
-from ftops.formats.cells import spell, to_numbers
-from ftops.formats.convert import to_dense, to_instances
-from ftops.formats.lines import LibsvmReader
-from ftops.formats.parts import Part
-from ftops.formats.schema import LABEL, LINE, Schema, align
-from ftops.formats.sparse import SparseBatch, offsets_of
-from ftops.formats.writers import libsvm_lines
-from ftops.jobs.chain import Chain
-from ftops.libs import Array, np, pl, sparse
-
-# A part that is a vanishing share of its input gives almost nothing to surveys, unread here.
-IN_MEMORY = Part(0, (), share=1e-9)
-
-
-@dataclass(frozen=True)
-class FrameReader(Reader):
-    schema: Schema
-    names: tuple[str, ...] = ()
-
-    def read(self, trail: Trail) -> Batch:
-        raise NotImplementedError
-
-    def places(self, part: Part) -> Iterator[Place]:
-        return (Place("The data's", "row", number, "") for number in count())
-
-    def trail(self) -> Trail:
-        return Trail(IN_MEMORY, self, advice="")
-
-
-def csr(lengths: Array, indices: Array, width: int, values: Array | None = None) -> Any:
-    values = np.ones(len(indices)) if values is None else values
-    return sparse.csr_matrix((values, indices, offsets_of(lengths)), (len(lengths), width))
+from ftops.io.frames import (
+    Frame,
+    MemoryReader,
+    Rows,
+    csr,
+    frame_of,
+    library_of,
+    matrix_vectors,
+    typed,
+)
+from ftops.io.libsvm import LibsvmReader, libsvm_lines
+from ftops.io.sink import as_columns
+from ftops.io.source import PartOrigin, Scan
+from ftops.libs import np, pl
 
 
 class Model:
@@ -49,11 +42,30 @@ class Model:
 
     def __init__(self, chain: Chain) -> None:
         self._chain = chain
-        self._encodes = chain.output_schema.kind == "instances"
+        self._trained = chain.expected.schema
+        self._match = lru_cache(maxsize=64)(chain.expected.match)
+        self._run = lru_cache(maxsize=64)(lambda schema: Run(chain, schema, each_here))
         self._row_plan = lru_cache(maxsize=64)(self._plan_row)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Model, (self._chain,)
+
+    @property
+    def feature_names(self) -> list[str]:
+        """The columns that `transform` gives for the training data, or those of its matrix."""
+        schema, last = self._chain.output_schema, self._chain.stages[-1].step
+        if schema.indexed and last.lookup:
+            return last.lookup.series().to_list()
+        return [str(index) for index in schema.span] if schema.sparse else list(schema.names)
+
+    def save(
+        self, path: str | os.PathLike[str], *, storage_options: Mapping[str, Any] | None = None
+    ) -> None:
+        """Write the model as a file job does, for `ftops.load` and `apply`."""
+        if not all(stage.profile for stage in self._chain.stages):
+            raise InputError("An inverse is not saved. Save its model, and invert that.")
+        target = Storage(storage_options or {}).path(path)
+        save_folder(target, lambda folder: self._chain.write(folder, each_here))
 
     def inverse(self) -> Model:
         """The model that undoes this one."""
@@ -66,154 +78,112 @@ class Model:
         it gives a SciPy CSR matrix. A model fitted on libsvm takes a SciPy matrix or a NumPy
         array whose column 0 is the model's lowest index.
         """
-        if sparse and not self._encodes:
+        output, library = self._chain.output_schema, library_of(data)
+        if sparse and not output.indexed:
             raise InputError("Only a model that ends in Dummy gives a sparse matrix.")
-        library = type(data).__module__.partition(".")[0]
-        if self._chain.schema.sparse:
-            batch, spellings = self._from_matrix(data, library), dict[str, Any]()
-        else:
-            batch, spellings = self._from_frame(data, library)
-        batch = self._run(batch)
-        width = self._chain.output_schema.width
-        if isinstance(batch, SparseBatch):
-            base, width = self._chain.schema.base, max(width, int(batch.indices.max(initial=0)) + 1)
-            values = to_numbers(batch.entries)[0].to_numpy()
-            matrix = csr(batch.lengths, batch.indices - base, width - base, values)
-            return matrix.toarray() if library == "numpy" else matrix
-        if self._encodes and (sparse or library in ("numpy", "scipy")):
-            rows = to_instances(batch)
-            return csr(rows.lengths, rows.indices(), width)
-        return _like(data, library, to_dense(batch, self._chain.schema).frame, spellings)
+        if self._trained.sparse:
+            return self._transform_matrix(data, library)
+        frame = frame_of(data)
+        given, batch = self._instances(frame) if self._trained.indexed else self._columns(frame)
+        batch = self._run(given).on_batch(batch)
+        if output.indexed and not self._trained.indexed and (sparse or library == "numpy"):
+            return csr(batch.vectors, output.span.stop)
+        if output.indexed:
+            batch = as_columns(batch)
+            return frame.rebuilt([(name, batch.cells(name)) for name in batch.schema.names])
+        keys, computed = _keys(given, frame.keys), self._chain.computed
+        return frame.rebuilt(
+            [
+                (
+                    keys.get(name, name),
+                    batch.typed(name) if name in computed else given.position(name),
+                )
+                for name in batch.schema.names
+            ]
+        )
 
     def transform_row(self, row: Sequence[Any] | Mapping[Any, Any]) -> Any:
-        """Transform one record: a list for a sequence, and a dict for a dict.
+        """Transform one record: a list for a sequence, and a dict for a dict or a pandas Series.
 
         A missing result is None. Dummy gives `[target, index, index…]` for either. A record for
         a model fitted on libsvm is its words, `["1", "3:0.5"]`, or `{index: value}`.
         """
-        keyed = isinstance(row, Mapping)
-        if self._chain.schema.sparse:
-            return self._libsvm_row(row)
-        if isinstance(row, Mapping):
-            functions, names = self._row_plan(tuple(row))
-            cells = [*row.values(), None] if self._encodes else list(row.values())
+        if self._trained.vector:
+            return self._vector_row(row)
+        if not hasattr(row, "keys"):
+            return self._row_plan(len(row))[0](list(row))
+        function, keys = self._row_plan(tuple(row.keys()))
+        cells = function(list(row.values() if isinstance(row, Mapping) else row))
+        return cells if keys is None else dict(zip(keys, cells, strict=True))
+
+    def _plan_row(self, keys: tuple[Any, ...] | int) -> tuple[RowFunction, list[Any] | None]:
+        """A function of a record's cells, and the keys of its result."""
+        if isinstance(keys, int):
+            own, keys = Schema.unnamed([Field("", "other")] * keys), ()
         else:
-            functions, names = self._row_plan(len(row))
-            cells = list(row)
-        for function in functions:
-            cells = function(cells)
-        return dict(zip(names, cells, strict=True)) if keyed and not self._encodes else cells
+            own = Schema.named([Field(str(key), "other") for key in keys])
+        run = self._run(self._match(own, True))
+        function = run.row_function(_origin(own, run.schema, Rows(0, (), count=1)).ledger())
+        spelt, output = _keys(run.schema, keys), run.output_schema
+        return function, None if output.vector else [spelt.get(n, n) for n in output.names]
 
-    def _run(self, batch: Batch) -> Batch:
-        for step in self._chain.steps:
-            batch = step.model.apply(step.model.read(batch))
-        return batch
+    def _columns(self, frame: Frame) -> tuple[Schema, Batch]:
+        own, expected = frame.schema(), self._chain.expected
+        given, read = self._match(own, True), {*expected.needed, *expected.optional}
+        columns = {
+            field.name: frame.column(at)
+            for at, field in enumerate(given.fields)
+            if field.name in read or field.declared
+        }
+        given = typed(given, columns)
+        rows = Rows(0, (), 1.0, [columns.get(name) for name in given.names], count=len(frame.data))
+        return given, _origin(own, given, rows).read()
 
-    def _aligned(self, header: Sequence[Any] | int) -> tuple[Schema, tuple[str, ...]]:
-        """The data's schema, and the model's names for its columns."""
-        trained, needs = self._chain.schema, self._chain.needs
-        if isinstance(header, int) or list(header) == list(range(len(header))):
-            given = Schema.unnamed(header if isinstance(header, int) else len(header))
-        else:
-            given = Schema.named([str(name) for name in header])
-        if trained.kind == "instances":
-            return given, trained.names
-        return given, align(given, trained, [name for name in needs if name != self._target])
+    def _instances(self, frame: Frame) -> tuple[Schema, Batch]:
+        if frame.keys != [TARGET, INDICES]:
+            raise InputError("The inverse of Dummy takes the columns `target` and `indices`.")
+        vectors = Vectors.of_lists(frame.column(1).cast(pl.List(pl.Int64)))
+        rows = Rows(0, (), 1.0, [frame.column(0)], vectors, count=len(frame.data))
+        return self._trained, _origin(self._trained, self._trained, rows).read()
 
-    @property
-    def _target(self) -> str | None:
-        """Dummy's target, which data for serving need not have."""
-        return str(self._chain.steps[-1].model.needs[0]) if self._encodes else None
-
-    def _plan_row(
-        self, header: tuple[Any, ...] | int
-    ) -> tuple[list[Callable[[list[Any]], list[Any]]], list[Any]]:
-        _, names = self._aligned(header)
-        spellings = {} if isinstance(header, int) else dict(zip(names, header, strict=True))
-        if self._encodes and not isinstance(header, int):
-            names += ("\n" if self._target in names else str(self._target),)
-        schema, functions = replace(self._chain.schema, names=names), []
-        for step in self._chain.steps:
-            functions.append(step.model.row_function(schema) or _through_batch(step.model, schema))
-            schema = step.model.output_schema(schema)
-        return functions, [spellings.get(name, name) for name in schema.names]
-
-    def _libsvm_row(self, row: Sequence[Any] | Mapping[Any, Any]) -> Any:
-        words = row
-        if isinstance(row, Mapping):
-            words = ["0", *(f"{index}:{spell(value) or 'NaN'}" for index, value in row.items())]
-        line = row if isinstance(row, str) else " ".join(map(str, words))
-        reader = FrameReader(self._chain.schema)
-        lines = DenseBatch(pl.DataFrame({LINE: [line.strip()]}), np.arange(1), reader.trail())
-        batch = self._run(LibsvmReader(reader.schema).parse(lines))
-        if not isinstance(batch, SparseBatch):
-            encoded = to_instances(batch)
-            return [None if isinstance(row, Mapping) else encoded.targets[0], *encoded.flat()]
-        if isinstance(row, Mapping):
-            return dict(zip(batch.indices.tolist(), to_numbers(batch.entries)[0], strict=True))
-        return libsvm_lines(batch).item().split(" ")
-
-    def _from_frame(self, data: Any, library: str) -> tuple[Batch, dict[str, Any]]:
-        header: list[Any]
-        if library == "numpy":
-            if data.ndim != 2:
-                raise InputError("transform takes a 2-D array. For one row, use transform_row.")
-            header, columns = list(range(data.shape[1])), [_series(column) for column in data.T]
-        elif library == "pandas":
-            header, columns = list(data.columns), [_series(column) for _, column in data.items()]
-        elif library in ("polars", "pyarrow"):
-            frame = pl.DataFrame(data)
-            header, columns = frame.columns, frame.get_columns()
-        else:
-            raise InputError(f"transform takes Polars, pandas, Arrow or NumPy, not {type(data)}.")
-        given, names = self._aligned(header)
-        frame = pl.DataFrame(dict(zip(names, columns, strict=True)))
-        if self._target is not None and self._target not in names:
-            frame = frame.with_row_index(self._target)
-        batch = DenseBatch(frame, np.arange(frame.height), FrameReader(given, names).trail())
-        return batch, {} if self._encodes else dict(zip(names, header, strict=True))
-
-    def _from_matrix(self, data: Any, library: str) -> Batch:
+    def _transform_matrix(self, data: Any, library: str) -> Any:
         if library not in ("scipy", "numpy"):
             raise InputError("A model fitted on libsvm takes a SciPy matrix or a NumPy array.")
-        matrix, schema = sparse.csr_array(data, dtype=float, copy=True), self._chain.schema
-        matrix.sum_duplicates()
-        rows = np.arange(matrix.shape[0])
-        return SparseBatch(
-            pl.DataFrame({LABEL: rows}),
-            rows,
-            FrameReader(schema).trail(),
-            np.diff(matrix.indptr),
-            matrix.indices.astype(np.int64) + schema.base,
-            pl.Series(matrix.data),
-        )
+        schema, count = self._trained, data.shape[0]
+        labels, base = [pl.Series(np.arange(count))], schema.span.start
+        rows = Rows(0, (), 1.0, labels, matrix_vectors(data, base), count=count)
+        batch = self._run(schema).on_batch(_origin(schema, schema, rows).read())
+        vectors, width = batch.vectors, batch.schema.span.stop
+        if batch.schema.indexed:
+            return csr(vectors, width)
+        width = max(width, int(vectors.indices.max(initial=0)) + 1)
+        values = to_numbers(vectors.values)[0].to_numpy()
+        matrix = csr(replace(vectors, codes=vectors.indices - base), width - base, values)
+        return matrix.toarray() if library == "numpy" else matrix
+
+    def _vector_row(self, row: Any) -> Any:
+        schema, keyed = self._trained, hasattr(row, "keys")
+        origin = _origin(schema, schema, Rows(0, (), count=1))
+        if schema.indexed:
+            vectors = Vectors(np.array([len(row) - 1]), np.array(row[1:], np.int64))
+            batch = Batch(schema, {}, np.arange(1), origin.ledger(), vectors)
+            return [row[0], *self._run(schema).on_batch(batch).vectors.as_lists()[0]]
+        words = ["0", *(f"{i}:{written(v) or 'NaN'}" for i, v in row.items())] if keyed else row
+        line = pl.Series([(row if isinstance(row, str) else " ".join(map(str, words))).strip()])
+        lines = Batch(schema, {}, np.arange(1), origin.ledger(), lines=line)
+        batch = self._run(schema).on_batch(LibsvmReader().parse(lines))
+        if batch.schema.indexed:
+            return [None if keyed else batch.cells(TARGET)[0], *batch.vectors.indices.tolist()]
+        if keyed:
+            values = to_numbers(batch.vectors.values)[0]
+            return dict(zip(batch.vectors.indices.tolist(), values, strict=True))
+        return libsvm_lines(batch).item().split(" ")
 
 
-def _series(column: Any) -> pl.Series:
-    if column.dtype != object:
-        return pl.Series(column)
-    cells = [None if cell is None or spell(cell) == "" else cell for cell in column]
-    if len({type(cell) for cell in cells} - {type(None)}) > 1:
-        cells = [cell if cell is None else spell(cell) for cell in cells]
-    return pl.Series(cells, strict=False)
+def _origin(own: Schema, given: Schema, rows: Rows) -> PartOrigin:
+    return PartOrigin(MemoryReader(), own, Scan(given), rows)
 
 
-def _through_batch(model: Any, schema: Schema) -> Callable[[list[Any]], list[Any]]:
-    def transform(cells: list[Any]) -> list[Any]:
-        frame = pl.DataFrame({name: [cell] for name, cell in zip(schema.names, cells, strict=True)})
-        batch = DenseBatch(frame, np.arange(1), FrameReader(schema).trail())
-        return list(model.apply(model.read(batch)).frame.row(0))
-
-    return transform
-
-
-def _like(data: Any, library: str, frame: pl.DataFrame, spellings: dict[str, Any]) -> Any:
-    """The frame as the kind of thing that `data` is."""
-    header = [spellings.get(name, name) for name in frame.columns]
-    if library == "numpy":
-        mixed = any(not dtype.is_numeric() for dtype in frame.dtypes)
-        return np.array(frame.rows(), object).reshape(frame.shape) if mixed else frame.to_numpy()
-    if library == "pandas":
-        return frame.to_pandas().set_axis(header, axis=1).set_axis(data.index)
-    frame.columns = header
-    return frame.to_arrow() if library == "pyarrow" else frame
+def _keys(given: Schema, keys: Sequence[Any]) -> dict[str, Any]:
+    """The data's own key for each of the model's names."""
+    return dict(zip(given.names, keys, strict=False))

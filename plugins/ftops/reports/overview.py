@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ftops.artifacts.index_store import IndexStore, Version
-from ftops.report_model import Cell, Report, Section, Share
-from ftops.stats.surveys import NumberProfile
-from ftops.transforms.base import Step
-from ftops.transforms.dummy.transform import growth
+from ftops.artifacts.index_store import IndexStore, Version, split_pin
+from ftops.artifacts.paths import Storage
+from ftops.core.chain import Stage
+from ftops.libs import np
+from ftops.report_model import Bars, Cell, Report, Section, Share
 
 LISTED_VERSIONS = 20
+CHARTED_VERSIONS = 30
 RESULT_FIGURES = {
     "numFeatures": "Features",
     "newFeatures": "New features",
@@ -39,26 +40,46 @@ def overview(
         attention.append(f"Bad rows set aside: {rows['rejected']:,}. See {result['rejected']}.")
     if rows["blank"]:
         attention.append(f"Blank rows skipped: {rows['blank']:,}.")
+    if gaps := rows.get("libsvm_gaps"):
+        attention.append(
+            f"Missing values written as NaN: {gaps:,}. XGBoost cannot load such libsvm. "
+            "Fill them with Impute first."
+        )
     times = {stage: round(time, 3) for stage, time in seconds.items()}
     return Report(title=title, subtitle=source, attention=attention, figures=figures, seconds=times)
 
 
-def model_report(location: str, steps: Sequence[Step]) -> Report:
+def model_report(location: str, stages: Sequence[Stage]) -> Report:
     sections = []
-    for step in steps:
-        profile, titles = step.profile, step.model.surveyed(step.schema)[0]
+    for stage in stages:
+        reading, profile = stage.step.reading, stage.profile
+        about = {"title": stage.step.title, "note": "The data that it was fitted on."}
         rows: list[list[Cell]]
-        if isinstance(profile, NumberProfile):
-            columns = ["Column", "Least", "Median", "Greatest", "Missing"]
-            ranges = zip(titles, profile.low, profile.deciles[:, 4], profile.high, strict=True)
-            pairs = zip(ranges, profile.shares[:, -1], strict=True)
+        if profile and (numbers := profile.numbers):
+            titles = map(stage.schema.title, reading.watched_numbers)
+            ranges = zip(titles, numbers.low, numbers.deciles[:, 4], numbers.high, strict=False)
+            pairs = zip(ranges, numbers.shares[:, -1], strict=True)
             rows = [[*own, Share(fraction=missing)] for own, missing in pairs]
-        else:
-            columns = ["Feature", "Most frequent"]
-            rows = [[t, " · ".join(top[:5])] for t, top in zip(titles, profile.common, strict=True)]
-        note = "The data that it was fitted on."
-        sections.append(Section(title=step.model.title, note=note, columns=columns, rows=rows))
+            columns = ["Column", "Least", "Median", "Greatest", "Missing"]
+            sections.append(Section(**about, columns=columns, rows=rows))
+        if profile and profile.values:
+            tops = zip(reading.watched_values(stage.schema), profile.values.common, strict=True)
+            rows = [[title, " · ".join(top[:5])] for title, top in tops]
+            sections.append(Section(**about, columns=["Feature", "Most frequent"], rows=rows))
     return Report(title="Model", subtitle=location, sections=sections)
+
+
+def index_growth(pinned: str, storage: Storage) -> Section:
+    path, number = split_pin(pinned)
+    return _growth(IndexStore(storage.path(path)), number or 1)
+
+
+def _growth(store: IndexStore, newest: int) -> Section:
+    numbers = np.unique(np.linspace(1, newest, CHARTED_VERSIONS).round().astype(int)).tolist()
+    sizes = [store.version(number).size for number in numbers]
+    chart = Bars(heights=sizes, first="version 1", last=str(newest))
+    columns = ["Version", "Features", "Features by version"]
+    return Section(title="Index growth", columns=columns, rows=[[newest, sizes[-1], chart]])
 
 
 def store_report(store: IndexStore, version: Version) -> Report:
@@ -70,7 +91,7 @@ def store_report(store: IndexStore, version: Version) -> Report:
         subtitle=str(store.path),
         figures={"Version": version.number, "Features": version.size},
         sections=[
-            growth(store, version.number),
+            _growth(store, version.number),
             Section(title="Latest versions", columns=columns, rows=rows),
         ],
     )

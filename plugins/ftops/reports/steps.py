@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
+from ftops.core.runner import StageRun
 from ftops.libs import Array, np
+from ftops.monitoring.surveys import Drift, NumberSurvey, Survey, ValueSurvey
 from ftops.report_model import Bars, Cell, Flagged, Section, Share, figure
-from ftops.stats.surveys import Drift, NumberProfile, NumberSurvey, ValueSurvey
-from ftops.transforms.base import Step
+from ftops.reports.parameters import parameters
 
 NOTABLE_PSI = 0.2
 NOTABLE_UNSEEN = 0.1
@@ -22,21 +22,36 @@ NAMED = 5
 
 @dataclass(frozen=True)
 class StepReview:
-    step: Step
-    survey: Any
+    run: StageRun
+    survey: Survey
 
     @cached_property
-    def titles(self) -> tuple[list[str], list[str]]:
-        return self.step.model.surveyed(self.step.schema)
+    def number_titles(self) -> list[str]:
+        return [self.run.stage.schema.title(column) for column in self.run.reading.watched_numbers]
+
+    @cached_property
+    def value_titles(self) -> list[str]:
+        return self.run.reading.watched_values(self.run.stage.schema)
+
+    @cached_property
+    def number_drifts(self) -> list[Drift]:
+        survey, profile = self.survey.numbers, self.run.stage.profile
+        trained = profile and profile.numbers
+        return survey.drift(trained) if survey and survey.rows and trained else []
+
+    @cached_property
+    def value_drifts(self) -> list[Drift]:
+        survey, profile = self.survey.values, self.run.stage.profile
+        trained = profile and profile.values
+        return survey.drift(trained) if survey and survey.rows and trained else []
 
     @cached_property
     def drifts(self) -> list[tuple[str, Drift]]:
-        if self.step.profile is None or not self.survey.rows:
-            return []
-        return list(zip(self.titles[0], self.survey.drift(self.step.profile), strict=True))
+        numbers = zip(self.number_titles, self.number_drifts, strict=False)
+        return [*numbers, *zip(self.value_titles, self.value_drifts, strict=False)]
 
     def attention(self) -> list[str]:
-        survey, titles = self.survey, self.titles[0]
+        numbers, values = self.survey.numbers, self.survey.values
         found: dict[str, list[str]] = {}
         if self.drifts:
             worst_first = sorted(self.drifts, key=lambda pair: -pair[1].psi)
@@ -47,41 +62,31 @@ class StepReview:
                 for title, drift in self.drifts
                 if (drift.outside or 0) > NOTABLE_OUTSIDE + drift.noise / 10
             ]
-        elif isinstance(survey, NumberSurvey) and survey.rows and not self.step.schema.sparse:
-            extremes = survey.extremes
+        elif numbers and numbers.rows and not self.run.stage.schema.sparse:
+            titles, extremes = self.number_titles, numbers.extremes
             found["Constant"] = [titles[at] for at in np.flatnonzero(extremes.low == extremes.high)]
-            gappy = np.flatnonzero(survey.missing > NOTABLE_MISSING)
-            found["Mostly missing"] = [f"{titles[at]} ({survey.missing[at]:.0%})" for at in gappy]
-        if isinstance(survey, ValueSurvey) and survey.rows:
-            rates = survey.unseen / np.maximum(survey.uses, 1)
+            gappy = np.flatnonzero(numbers.missing > NOTABLE_MISSING)
+            found["Mostly missing"] = [f"{titles[at]} ({numbers.missing[at]:.0%})" for at in gappy]
+        if values and values.rows:
+            titles, rates = self.value_titles, np.array(values.unseen_rates)
             often = [at for at in np.argsort(-rates, kind="stable") if rates[at] > NOTABLE_UNSEEN]
             found["Often left out, having no index"] = [
                 f"{titles[n]} ({rates[n]:.0%})" for n in often
             ]
-            found["Never has a value"] = [titles[at] for at in np.flatnonzero(survey.uses == 0)]
+            found["Never has a value"] = [titles[at] for at in np.flatnonzero(values.uses == 0)]
         return [f"{problem}: {listed(names)}." for problem, names in found.items() if names]
 
     def sections(self) -> list[Section]:
-        own = self.step.model.sections(self.step.schema, self.survey)
-        if isinstance(self.survey, ValueSurvey):
-            own = [self._features(self.survey), *own]
-        elif isinstance(self.survey, NumberSurvey) and self.survey.rows:
-            own = [*self._columns(self.survey), *own]
-        return [_shortened(section) for section in own if section.rows]
-
-    def _order(self) -> list[int]:
-        """Drifted columns first, and the rest as they come."""
-        drifted = {at: d.psi for at, (_, d) in enumerate(self.drifts) if _shifted(d)}
-        return sorted(range(len(self.titles[0])), key=lambda at: -drifted.get(at, 0))
-
-    def _psi(self, at: int) -> Cell:
-        drift = self.drifts[at][1]
-        return Flagged(text=f"{drift.psi:.2f}") if _shifted(drift) else round(drift.psi, 3)
+        numbers, values, stage = self.survey.numbers, self.survey.values, self.run.stage
+        sections = self._columns(numbers) if numbers and numbers.rows else []
+        sections += [self._features(values)] if values else []
+        sections += parameters(stage.step, stage.schema, self.survey)
+        return [_shortened(section) for section in sections if section.rows]
 
     def _columns(self, survey: NumberSurvey) -> list[Section]:
-        before, after = self.titles
-        in_place, order = before == after, self._order()
-        profile: NumberProfile | None = self.step.profile
+        before, drifts, stage = self.number_titles, self.number_drifts, self.run.stage
+        in_place = tuple(self.run.watched_results) == tuple(self.run.reading.watched_numbers)
+        order, profile = _order(len(before), drifts), stage.profile and stage.profile.numbers
         shares = survey.shares(profile.deciles) if profile else None
         rows = []
         for at in order[:MOST_ROWS]:
@@ -92,8 +97,8 @@ class StepReview:
             row += [histogram(survey.after[at], bars)] if in_place else []
             row.append(Share(fraction=survey.missing[at]))
             if profile and shares is not None:
-                outside = Share(fraction=self.drifts[at][1].outside or 0)
-                row += [_by_decile(shares[at], profile.shares[at]), self._psi(at), outside]
+                outside = Share(fraction=drifts[at].outside or 0)
+                row += [_by_decile(shares[at], profile.shares[at]), _psi(drifts[at]), outside]
             rows.append(row)
         columns = ["Column", "Before", *["After"] * in_place, "Missing"]
         note = f"Histograms are of {survey.before.shape[1]:,} rows."
@@ -104,15 +109,16 @@ class StepReview:
             note += f" The first {MOST_ROWS} of {len(order):,} columns are shown."
         sections = [Section(title="Columns", note=note, columns=columns, rows=rows)]
         if not in_place:
+            after = map(stage.output_schema.title, self.run.watched_results)
             results = [(t, histogram(row)) for t, row in zip(after, survey.after, strict=True)]
             sections.append(Section(title="Results", columns=["Column", "After"], rows=results))
         return sections
 
     def _features(self, survey: ValueSurvey) -> Section:
-        rows, titles = [], self.titles[0]
-        for at in self._order():
+        rows, titles, drifts = [], self.value_titles, self.value_drifts
+        for at in _order(len(titles), drifts):
             top, uses = list(survey.leaders[at].items())[:12], max(int(survey.uses[at]), 1)
-            named = (f"{n[len(titles[at]) + 1 :][:40]} {count / uses:.0%}" for n, count in top[:4])
+            named = (f"{n.removeprefix(f'{titles[at]}_')[:40]} {c / uses:.0%}" for n, c in top[:4])
             row: list[Cell] = [
                 titles[at],
                 Share(fraction=survey.empty[at] / max(survey.rows, 1)),
@@ -120,9 +126,21 @@ class StepReview:
                 Bars(heights=[count for _, count in top] + [0] * (12 - len(top))),
                 " · ".join(named),
             ]
-            rows.append([*row, self._psi(at)] if self.drifts else row)
+            rows.append([*row, _psi(drifts[at])] if drifts else row)
         columns = ["Feature", "No value", "No index", "Top values", "Most frequent"]
-        return Section(title="Features", columns=columns + ["PSI"] * bool(self.drifts), rows=rows)
+        return Section(
+            title="Features", columns=[*columns, "PSI"] if drifts else columns, rows=rows
+        )
+
+
+def _order(count: int, drifts: list[Drift]) -> list[int]:
+    """Drifted columns first, and the rest as they come."""
+    drifted = {at: drift.psi for at, drift in enumerate(drifts) if _shifted(drift)}
+    return sorted(range(count), key=lambda at: -drifted.get(at, 0))
+
+
+def _psi(drift: Drift) -> Cell:
+    return Flagged(text=f"{drift.psi:.2f}") if _shifted(drift) else round(drift.psi, 3)
 
 
 def _shifted(drift: Drift) -> bool:

@@ -9,8 +9,8 @@ from typing import Any
 
 from ftops.artifacts.lineage import Lineage
 from ftops.artifacts.paths import Folder
+from ftops.columns.batch import Batch
 from ftops.engines.table import Table
-from ftops.formats.batch import Batch
 from ftops.libs import Array
 from ftops.options import Job
 from ftops.sampling.strata import Strata

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from ftops.artifacts.lineage import digest
+from ftops.columns.batch import Batch
+from ftops.columns.vectors import offsets_of
 from ftops.engines.table import Table
-from ftops.formats.batch import Batch
-from ftops.formats.sparse import offsets_of
 from ftops.libs import Array, np
 
 BLOCK = 1 << 16
@@ -36,7 +36,7 @@ def sample(
     starts, key = offsets_of(np.array(table.parts.collect("read", len))), draw_key(table, purpose)
 
     def keep(batch: Batch) -> Batch:
-        positions = starts[batch.trail.part.number] + np.arange(len(batch))
+        positions = starts[batch.ledger.part] + np.arange(len(batch))
         lucky = (mix(positions, key) >> np.uint64(11)) < rate * 2**53
         return batch.sampled(lucky if among is None else lucky | ~among(batch))
 

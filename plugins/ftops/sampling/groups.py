@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from ftops.columns.batch import Batch
 from ftops.engines.table import Table
 from ftops.engines.vocabulary import Lookup, counted, numbered, unnumbered
 from ftops.errors import InputError
-from ftops.formats.batch import Batch
 from ftops.libs import Array, np, pl
 from ftops.sampling.strata import Classifier, Strata
 

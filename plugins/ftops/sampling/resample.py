@@ -10,9 +10,9 @@ from pydantic import Field
 
 from ftops.artifacts.lineage import Lineage
 from ftops.artifacts.paths import Folder
+from ftops.columns.batch import Batch
 from ftops.engines.table import Table
 from ftops.errors import InputError, LeakageError
-from ftops.formats.batch import Batch
 from ftops.libs import Array, np
 from ftops.sampling.base import Plan, Sampler
 from ftops.sampling.draws import draw_key

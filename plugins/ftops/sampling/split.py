@@ -12,9 +12,9 @@ from pydantic import Field, model_validator
 from ftops import limits
 from ftops.artifacts.lineage import Lineage, digest
 from ftops.artifacts.paths import Folder
+from ftops.columns.batch import Batch
 from ftops.engines.table import Table
 from ftops.errors import InputError, LeakageError
-from ftops.formats.batch import Batch
 from ftops.libs import Array, np
 from ftops.sampling.base import Plan, Sampler
 from ftops.sampling.draws import draw_key, times_drawn

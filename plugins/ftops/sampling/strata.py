@@ -6,13 +6,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ftops import limits
+from ftops.columns.batch import Batch
+from ftops.columns.schema import Column
+from ftops.columns.vectors import offsets_of
 from ftops.engines.table import Table
 from ftops.engines.vocabulary import counted, numbered, unnumbered
 from ftops.errors import InputError
-from ftops.formats.batch import Batch
-from ftops.formats.cells import spelled, to_values
-from ftops.formats.schema import Column
-from ftops.formats.sparse import offsets_of
 from ftops.libs import Array, np, pl
 from ftops.sampling.draws import mix, shuffled
 
@@ -25,8 +24,9 @@ def by_column(column: Column | None) -> Classifier:
     def classify(batch: Batch) -> pl.Series:
         if column is None:
             return pl.repeat("", len(batch), eager=True).alias("class")
-        values = to_values(spelled(batch.categories(column)))
-        return values.str.replace(r"^\+([0-9]+)$", "${1}").fill_null("").alias("class")
+        return (
+            batch.values(column).str.replace(r"^\+([0-9]+)$", "${1}").fill_null("").alias("class")
+        )
 
     return classify
 
@@ -51,7 +51,7 @@ class Strata:
         def tally(batch: Batch) -> pl.DataFrame:
             counts = counted(classify(batch))
             _check_count(counts.height)
-            return counts.with_columns(numbered(batch.trail.part.number, counts["name"]))
+            return counts.with_columns(numbered(batch.ledger.part, counts["name"]))
 
         totals = unnumbered(table.parts.sum_by_key("read", tally).totals())
         classes = totals["name"].unique().sort()
@@ -76,7 +76,7 @@ class Strata:
         firsts = offsets_of(np.bincount(codes, minlength=len(self.classes)))[:-1]
         ordinals = np.empty(len(codes), np.int64)
         ordinals[order] = np.arange(len(codes))
-        return codes, ordinals + (self.starts[batch.trail.part.number] - firsts)[codes]
+        return codes, ordinals + (self.starts[batch.ledger.part] - firsts)[codes]
 
     def shuffle(self, batch: Batch, key: int) -> tuple[Array, Array]:
         """Each row's class, and its place in a random order of that class."""

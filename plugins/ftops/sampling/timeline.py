@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from ftops.columns.batch import Batch
+from ftops.columns.schema import Column
+from ftops.columns.values import as_text, to_numbers
 from ftops.engines.table import Table
 from ftops.errors import quoted
-from ftops.formats.batch import Batch
-from ftops.formats.cells import as_text, to_numbers
-from ftops.formats.schema import Column
 from ftops.libs import Array, np, pl
 from ftops.sampling.strata import Strata
 from ftops.stats.ranks import order_statistics
@@ -25,10 +25,10 @@ DATE_FORMATS = (
 
 def instants(batch: Batch, column: Column) -> Array:
     """Numbers as they are, dates in microseconds, and NaN for anything else."""
-    cells = batch.categories(column)
+    cells, field = batch.cells(column), batch.schema.field(column)
     if cells.dtype in (pl.Date, pl.Datetime):
         return cells.dt.epoch("us").cast(pl.Float64).to_numpy()
-    times, wrong = to_numbers(cells)
+    times, wrong = to_numbers(cells, field)
     if wrong is not None:
         text = as_text(cells).str.strip_chars().str.replace_many(["/", "T"], ["-", " "])
         text = text.zip_with(

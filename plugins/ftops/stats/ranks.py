@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from ftops.columns.vectors import ranges
 from ftops.engines.resources import on_threads
 from ftops.engines.table import Table
-from ftops.formats.sparse import ranges
 from ftops.libs import Array, np
 
 FEW_RANKS = 2

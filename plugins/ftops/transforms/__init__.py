@@ -4,7 +4,13 @@ import pkgutil
 from functools import cache
 from importlib import import_module
 
-from ftops.transforms.base import Transform
+from upath import UPath
+
+from ftops.artifacts.manifest import owner
+from ftops.artifacts.model_file import MODEL_FILE, read_model
+from ftops.artifacts.output import published
+from ftops.core.chain import Chain
+from ftops.core.step import Transform
 
 
 @cache
@@ -16,3 +22,22 @@ def transform_types() -> dict[str, type[Transform]]:
             if name.lower() == module.name and Transform in getattr(member, "__mro__", ()):
                 types[module.name] = member
     return types
+
+
+def model_folder(path: UPath) -> UPath:
+    """Given a model's folder, its JSON file, or the output that holds it."""
+    path = published(path.parent if path.name == MODEL_FILE else path)
+    return path / "model" if (path / "model" / MODEL_FILE).exists() else path
+
+
+def read_chain(path: UPath) -> Chain:
+    transform_types()  # Importing the transforms registers their steps.
+    chain: Chain = read_model(model_folder(path))
+    return chain
+
+
+def chain_beside(path: UPath) -> Chain | None:
+    """The model of the job that wrote a folder or file such as `bounds`, if still in its output."""
+    folder = path if path.is_dir() else path.parent
+    model = folder.parent / "model"
+    return read_chain(model) if owner(folder) and (model / MODEL_FILE).exists() else None

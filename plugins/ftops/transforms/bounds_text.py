@@ -6,14 +6,18 @@ import math
 from collections.abc import Sequence
 from itertools import pairwise
 
+from upath import UPath
+
 from ftops import limits
-from ftops.artifacts.manifest import owner
+from ftops.artifacts.lineage import Lineage
 from ftops.artifacts.output import published
 from ftops.artifacts.paths import Storage, data_files
+from ftops.columns.row_values import to_number
+from ftops.columns.schema import Column, Schema
+from ftops.core.chain import Stage
 from ftops.errors import InputError
-from ftops.formats.cells import to_number
-from ftops.formats.schema import Column, Schema
 from ftops.libs import Array, np
+from ftops.transforms import chain_beside
 
 
 def format_bounds(schema: Schema, columns: Sequence[Column], bounds: Sequence[Array]) -> bytes:
@@ -44,18 +48,33 @@ def parse_bounds(text: str, shown: str) -> list[tuple[int, Array]]:
     return parsed
 
 
-def read_bounds(storage: Storage, location: str, schema: Schema) -> dict[Column, Array]:
+def _folder(storage: Storage, location: str) -> UPath:
     path = published(storage.path(location))
-    path = path / "bounds" if (path / "bounds").is_dir() else path
+    return path / "bounds" if (path / "bounds").is_dir() else path
+
+
+def _writer(path: UPath) -> Stage | None:
+    """The stage that wrote these bounds, as long as they are still in their output."""
+    chain = chain_beside(path)
+    stages = [s for s in chain.stages if s.step.title == "Discrete"] if chain else []
+    return stages[-1] if stages else None
+
+
+def fitted_on(storage: Storage, location: str) -> Lineage | None:
+    stage = _writer(_folder(storage, location))
+    return stage.fitted_on if stage else None
+
+
+def read_bounds(storage: Storage, location: str, schema: Schema) -> dict[Column, Array]:
+    path = _folder(storage, location)
     files = [str(file.path) for file in data_files(path)]
     lines = [line for file in files for line in parse_bounds(storage.read_text(file), file)]
     if not lines:
         raise InputError(f"There are no bounds at {path}.")
     items = [str(position) for position, _ in lines]
-    # Still in their output, bounds know their columns' names, and so survive a reordering.
-    if schema.header and (found := owner(path)) and found[0].job == "discrete":
-        fitted = found[0].datasets["data"]
-        if fitted.header and all(position < len(fitted.columns) for position, _ in lines):
-            names = [fitted.columns[position] for position, _ in lines]
-            items = [i if name.isdigit() else name for i, name in zip(items, names, strict=True)]
+    # Bounds that know their columns' names survive a reordering.
+    if schema.header and (stage := _writer(path)) and stage.schema.header:
+        names = stage.schema.names
+        if all(position < len(names) for position, _ in lines):
+            items = [item if names[int(item)].isdigit() else names[int(item)] for item in items]
     return dict(zip(schema.resolve(items), (bounds for _, bounds in lines), strict=True))

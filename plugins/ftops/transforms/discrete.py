@@ -12,24 +12,23 @@ from pydantic import Field, field_validator, model_validator
 
 from ftops import limits
 from ftops.artifacts.model_file import saved
-from ftops.artifacts.paths import Folder
-from ftops.engines.table import Context, Table
+from ftops.artifacts.paths import Folder, Storage
+from ftops.columns.batch import Batch
+from ftops.columns.fields import Type
+from ftops.columns.schema import Column, Schema
+from ftops.core.step import Fitted
+from ftops.engines.base import Each
+from ftops.engines.table import Table
 from ftops.errors import InputError
-from ftops.formats.batch import Batch
-from ftops.formats.schema import Column, Schema
 from ftops.libs import Array, np
 from ftops.options import ColumnList, Config, ConfigSource
-from ftops.report_model import Bars, Section, figure
 from ftops.stats.moments import greater
 from ftops.stats.ranks import order_statistics
-from ftops.stats.surveys import NumberSurvey
-from ftops.transforms.base import Fitted
-from ftops.transforms.bounds_text import format_bounds, read_bounds
+from ftops.transforms.bounds_text import fitted_on, format_bounds, read_bounds
 from ftops.transforms.numeric import NumericModel, NumericTransform, extremes_of, matrices
 from ftops.transforms.selection import Limit, Numbers, Selection, plain
 
 MOST_COMPARED_BOUNDS = 64
-LISTED_BINS = 20
 
 
 class Binning(Config):
@@ -79,7 +78,7 @@ class DiscreteConfig(Config):
 @dataclass(frozen=True)
 class DiscreteModel(NumericModel):
     bounds: tuple[Array, ...]
-    whole: ClassVar[bool] = True
+    gives: ClassVar[Type] = "integer"
 
     def map(self, values: Array) -> Array:
         gaps = np.isnan(values)
@@ -99,32 +98,10 @@ class DiscreteModel(NumericModel):
         schema = super().output_schema(schema)
         return replace(schema, binned=schema.binned + self.selection.columns)
 
-    def publish(self, schema: Schema, survey: Any, out: Folder, context: Context) -> dict[str, Any]:
+    def export(self, schema: Schema, out: Folder, each: Each) -> dict[str, Any]:
         folder = out.child("bounds")
         folder.write("part-00000.txt", format_bounds(schema, self.selection.columns, self.bounds))
         return {"bounds": folder}
-
-    def sections(self, schema: Schema, survey: NumberSurvey) -> list[Section]:
-        tallies = np.split(survey.tally, np.cumsum([len(own) + 1 for own in self.bounds])[:-1])
-        rows = [
-            (title, len(counts), _chart(counts), _listed(bounds), _listed(counts))
-            for title, bounds, counts in zip(
-                self.surveyed(schema)[0], self.bounds, tallies, strict=True
-            )
-        ]
-        columns = ["Column", "Bins", "Rows per bin", "Bounds", "Counts"]
-        note = "A value on a bound is in the lower bin."
-        return [Section(title="Bins", note=note, columns=columns, rows=rows)]
-
-
-def _chart(counts: Array) -> Bars:
-    heights = [int(group.sum()) for group in np.array_split(counts, min(len(counts), 50))]
-    return Bars(heights=heights, first="0", last=str(len(counts) - 1))
-
-
-def _listed(numbers: Array) -> str:
-    shown = " · ".join(map(figure, numbers[:LISTED_BINS].tolist()))
-    return shown + " …" * (len(numbers) > LISTED_BINS)
 
 
 def _bins(column: Array, bounds: Array) -> Array:
@@ -191,14 +168,21 @@ class Discrete(NumericTransform):
         return Selection(columns, limits=tuple(limit for own in ranges for limit in own))
 
     def select(self, schema: Schema) -> Selection:
-        return self._selection(() if self.bounds else tuple(self._by_column(schema)), schema)
+        return self._selection(tuple(self._by_column(schema)), schema)
+
+    def reading(self, schema: Schema, storage: Storage) -> Selection:
+        if self.bounds is None:
+            return self.select(schema)
+        return self._selection(tuple(read_bounds(storage, self.bounds, schema)), schema)
 
     def fit(self, table: Table[Batch]) -> Fitted:
         if self.bounds is None:
             return super().fit(table)
-        given = read_bounds(table.context.storage, self.bounds, table.schema)
+        storage = table.context.storage
+        given = read_bounds(storage, self.bounds, table.schema)
         model = DiscreteModel(self._selection(tuple(given), table.schema), tuple(given.values()))
-        return Fitted(model, table.map(model.read))
+        inputs = table.map(model.selection.read)
+        return Fitted(model, inputs, borrowed_from=fitted_on(storage, self.bounds))
 
     def learn(self, selection: Selection, table: Table[Numbers]) -> DiscreteModel:
         binnings = list(self._by_column(table.schema).values())

@@ -9,8 +9,8 @@ from typing import Any, ClassVar
 from pydantic import Field
 
 from ftops.artifacts.model_file import saved
+from ftops.columns.schema import Schema
 from ftops.engines.table import Table
-from ftops.formats.schema import Schema
 from ftops.libs import Array, np
 from ftops.transforms.numeric import ColumnsTransform, NumericModel
 from ftops.transforms.selection import Entries, Selection

@@ -11,16 +11,16 @@ from typing import Any, ClassVar
 from pydantic import Field
 
 from ftops.artifacts.model_file import saved
+from ftops.columns.batch import Batch
+from ftops.columns.fields import Vector
+from ftops.columns.schema import Column, Schema
+from ftops.columns.vectors import check_fillable, find, offsets_of
+from ftops.core.reading import Reading
+from ftops.core.step import Results, Step
 from ftops.engines.table import Table
 from ftops.errors import InputError
-from ftops.formats.batch import Batch, DenseBatch
-from ftops.formats.schema import Column, Schema
-from ftops.formats.sparse import SparseBatch, check_fillable, find, offsets_of
-from ftops.libs import Array, np, pl, sparse
-from ftops.report_model import Bars, Cell, Section, Share
+from ftops.libs import Array, np, sparse
 from ftops.stats.eigen import Covariance, block_krylov, top_eigenpairs
-from ftops.stats.surveys import NumberProfile, NumberSurvey
-from ftops.transforms.base import Model, RowFunction
 from ftops.transforms.numeric import ColumnsTransform, NumericModel, extremes_of, matrices
 from ftops.transforms.selection import Entries, Numbers, Selection
 
@@ -37,6 +37,20 @@ def _rows(entries: Entries, active: Array) -> Any:
     return sparse.csr_array((entries.values[known], at[known], offsets), shape)
 
 
+@dataclass(frozen=True)
+class WithinSpan(Selection):
+    """Also rejects rows with an unselected index that the fit never saw, and so has no place."""
+
+    span: tuple[int, int] = (1, 0)
+
+    def entries(self, batch: Batch) -> Entries:
+        (base, width), vectors = self.span, batch.vectors
+        stray = (vectors.indices < base) | (vectors.indices >= width)
+        stray &= vectors.selected(self.indices) < 0
+        reason = f"PCA renumbers the other features, and only knows indices {base} to {width - 1}"
+        return super().entries(batch.reject_entries(np.flatnonzero(stray), lambda _: reason))
+
+
 @saved("pca")
 @dataclass(frozen=True)
 class PCAModel(NumericModel):
@@ -51,7 +65,7 @@ class PCAModel(NumericModel):
     """The selected columns that hold a value: in dense data, all of them."""
     results: tuple[Column, ...]
     span: tuple[int, int]
-    """The base and width of libsvm input."""
+    """The base and width of sparse input."""
     appends: ClassVar[bool] = True
 
     @property
@@ -76,24 +90,21 @@ class PCAModel(NumericModel):
             scores = scores - (self.components @ self.mean)[:, None]
         return np.asarray(self.components.T @ scores + self.mean[:, None])
 
-    def apply(self, prepared: Numbers | Entries, profile: NumberProfile | None = None) -> Batch:
-        if isinstance(prepared, Numbers):
-            return super().apply(prepared, profile)
-        scores = (_rows(prepared, self.active) @ self._loadings).T
+    @cached_property
+    def reading(self) -> Reading[Numbers | Entries]:
+        if not self.selection.sparse or self.selection.everything:
+            return self.selection
+        return WithinSpan(self.selection.columns, complete=True, sparse=True, span=self.span)
+
+    def transform(self, inputs: Numbers | Entries) -> Results:
+        if isinstance(inputs, Numbers):
+            return self.map(inputs.values)
+        scores = (_rows(inputs, self.active) @ self._loadings).T
         if self.center:
             scores = scores - (self.components @ self.mean)[:, None]
-        scores = scores / self._scales
-        sampled, before = self.sparse_sample(prepared)
-        survey = NumberSurvey.of(before, scores[:, sampled], 1, profile)
-
-        others = prepared.batch.without(self.selection.indices)
-        base, width = self.span
-        stray = (others.indices < base) | (others.indices >= width)
-        reason = f"PCA renumbers the other features, and only knows indices {base} to {width - 1}"
-        kept = others.reject_entries(np.flatnonzero(stray), lambda _: reason)
-        kept = replace(kept, indices=self.renumbered(kept.indices))
-        scores = scores[:, np.isin(others.records, kept.records)]
-        return kept.with_numbers(self.results, scores).observed(survey)
+        others = inputs.batch.vectors.without(self.selection.indices)
+        others = replace(others, codes=self.renumbered(others.indices))
+        return others.with_numbers(self.results, scores / self._scales)
 
     @cached_property
     def _vacated(self) -> Array:
@@ -101,7 +112,7 @@ class PCAModel(NumericModel):
         return np.asarray(selected[selected >= self.span[0]])
 
     def renumbered(self, indices: Array) -> Array:
-        """Unselected libsvm indices, closed up over the selected ones."""
+        """Unselected indices, closed up over the selected ones."""
         return np.asarray(indices - np.searchsorted(self._vacated, indices))
 
     def restored(self, indices: Array) -> Array:
@@ -119,30 +130,18 @@ class PCAModel(NumericModel):
             if clash := set(self.results) & (set(schema.names) - set(self.selection.columns)):
                 raise InputError(f"The input has a column {min(clash)}, which PCA would write.")
             return super().output_schema(schema)
-        kept = set() if self.selection.everything else set(schema.binned) - set(self.needs)
+        kept = (
+            set() if self.selection.everything else set(schema.binned) - set(self.selection.columns)
+        )
         binned = tuple(self.renumbered(np.array(sorted(kept), np.int64)).tolist())
-        return replace(schema, binned=binned, width=int(self.results[-1]) + 1)
+        return replace(
+            schema, binned=binned, vector=Vector(self.span[0], int(self.results[-1]) + 1)
+        )
 
-    def inverse(self, schema: Schema) -> Model[Any]:
+    def inverse(self, schema: Schema) -> Step[Any]:
         if schema.sparse:
             check_fillable(len(self.active))
         return Reconstruction(Selection(self.results, complete=True), self, schema)
-
-    def surveyed(self, schema: Schema) -> tuple[list[str], list[str]]:
-        return super().surveyed(schema)[0], [f"pc{n + 1}" for n in range(len(self.results))]
-
-    def sections(self, schema: Schema, survey: Any) -> list[Section]:
-        shares, inputs = self.explained_variance / (self.total_variance or 1), self.inputs
-        rows: list[list[Cell]] = []
-        for at, loadings in enumerate(self.components):
-            largest = np.argsort(-abs(loadings), kind="stable")[:5]
-            named = " · ".join(f"{schema.title(inputs[n])} {loadings[n]:+.2f}" for n in largest)
-            explained = [Share(fraction=shares[at]), Share(fraction=shares[: at + 1].sum())]
-            sizes = Bars(heights=abs(loadings).tolist()) if len(loadings) <= 60 else None
-            variance = float(self.explained_variance[at])
-            rows.append([f"pc{at + 1}", variance, *explained, sizes, named])
-        columns = ["Component", "Variance", "Explained", "So far", "Loadings", "Largest loadings"]
-        return [Section(title="Components", columns=columns, rows=rows)]
 
 
 @dataclass(frozen=True)
@@ -163,29 +162,21 @@ class Reconstruction(NumericModel):
     def map(self, values: Array) -> Array:
         return self.pca.unmap(values)
 
-    def place(self, batch: Batch, results: Array) -> Batch:
-        if isinstance(batch, SparseBatch):
-            batch = replace(batch, indices=self.pca.restored(batch.indices))
-            return batch.with_numbers(self.outputs, results)
-        assert isinstance(batch, DenseBatch)
-        batch = batch.without(self.selection.columns).with_numbers(self.outputs, results)
-        names = self._in_order(batch.frame.columns)
-        return replace(batch, frame=pl.DataFrame([batch.cells(name) for name in names]))
-
-    def _in_order(self, names: Sequence[str]) -> tuple[str, ...]:
-        return tuple(sorted(names, key=lambda name: self.original.positions.get(name, math.inf)))
+    def transform(self, inputs: Numbers | Entries) -> Results:
+        assert isinstance(inputs, Numbers)
+        if not inputs.batch.schema.sparse:
+            return self.map(inputs.values)
+        others = inputs.batch.vectors
+        others = replace(others, codes=self.pca.restored(others.indices))
+        return others.with_numbers(self.outputs, self.map(inputs.values))
 
     def output_schema(self, schema: Schema) -> Schema:
         if schema.sparse:
             return self.original
-        others = [name for name in schema.names if name not in self.selection.columns]
-        return replace(schema, names=self._in_order([*others, *map(str, self.outputs)]))
-
-    def row_function(self, schema: Schema) -> RowFunction | None:
-        return None
-
-    def surveyed(self, schema: Schema) -> tuple[list[str], list[str]]:
-        return self.pca.surveyed(self.original)[1], list(map(self.original.title, self.outputs))
+        schema = schema.without(self.selection.columns).with_results(self.outputs, "number")
+        places = self.original.positions
+        fields = sorted(schema.fields, key=lambda field: places.get(field.name, math.inf))
+        return replace(schema, fields=tuple(fields))
 
 
 class PCA(ColumnsTransform):
@@ -207,7 +198,7 @@ class PCA(ColumnsTransform):
                 f"k is {self.k}, but {frame.rows:,} rows with values in {width:,} columns "
                 f"have at most {max(most, 0):,} components."
             )
-        if width <= WIDEST_COVARIANCE[schema.kind]:
+        if width <= WIDEST_COVARIANCE["sparse" if schema.sparse else "dense"]:
             sums = frame.table.parts.reduce("fit", partial(_covariance, frame.origin, frame.unit))
             mean, total = sums.mean, np.trace(sums.scatter)
             scatters, components = top_eigenpairs(sums.scatter, self.k)
@@ -226,13 +217,13 @@ class PCA(ColumnsTransform):
             whiten=self.whiten,
             active=frame.active,
             results=self._results(selection, schema),
-            span=(schema.base, schema.width),
+            span=(schema.span.start, schema.span.stop),
         )
 
     def _results(self, selection: Selection, schema: Schema) -> tuple[Column, ...]:
         if schema.sparse:
-            selected = sum(schema.base <= int(c) < schema.width for c in selection.columns)
-            first = schema.base if selection.everything else schema.width - selected
+            selected = sum(column in schema.span for column in selection.columns)
+            first = schema.span.start if selection.everything else schema.span.stop - selected
             return tuple(range(first, first + self.k))
         taken, prefix = set(schema.names) - set(selection.columns), "pc"
         while any(f"{prefix}{n + 1}" in taken for n in range(self.k)):

@@ -7,11 +7,10 @@ from typing import Any, Self
 
 from pydantic import Field, SerializeAsAny, field_serializer, field_validator
 
+from ftops.core.step import Transform
 from ftops.errors import InputError, quoted, suggest
 from ftops.options import Config, ConfigSource, Job, UnknownName
 from ftops.transforms import transform_types
-from ftops.transforms.base import Transform
-from ftops.transforms.dummy import Dummy
 
 
 class PipelineConfig(Config):
@@ -34,8 +33,9 @@ class PipelineConfig(Config):
                 errors.append(error)
         if errors:
             raise errors[0]
-        if any(isinstance(step, Dummy) for step in built[:-1]):
-            raise ValueError("dummy must be the last step")
+        for step in built[:-1]:
+            if step.comes_last:
+                raise ValueError(f"{step.command()} must be the last step")
         return built
 
     @field_serializer("steps")
@@ -75,6 +75,12 @@ class Pipeline(Job):
     @property
     def steps(self) -> Sequence[Transform]:
         return self.config.steps if isinstance(self.config, PipelineConfig) else ()
+
+    def header_names(self) -> list[str]:
+        return self.steps[0].header_names()
+
+    def column_items(self) -> list[str | None]:
+        return [item for step in self.steps for item in step.column_items()]
 
     def loaded(self, read_json: Callable[[str], Any]) -> Self:
         steps = [step.loaded(read_json) for step in super().loaded(read_json).steps]

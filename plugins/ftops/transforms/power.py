@@ -11,13 +11,12 @@ from typing import Any, Literal
 from pydantic import Field
 
 from ftops.artifacts.model_file import saved
+from ftops.columns.schema import Schema
 from ftops.engines.table import Table
 from ftops.errors import InputError
-from ftops.formats.schema import Schema
 from ftops.libs import Array, np
-from ftops.report_model import Section
+from ftops.monitoring.surveys import sample_rows
 from ftops.stats.moments import Moments
-from ftops.stats.surveys import sample_rows
 from ftops.transforms.affine import Affine
 from ftops.transforms.numeric import ColumnsTransform, NumericModel, extremes_of, matrices
 from ftops.transforms.selection import Limit, Numbers, Selection
@@ -137,11 +136,6 @@ class PowerModel(NumericModel):
     def unmap(self, values: Array) -> Array:
         values = self.affine.unmap(values) if self.affine else values
         return np.array([curve.unmap(row) for curve, row in zip(self.curves, values, strict=True)])
-
-    def sections(self, schema: Schema, survey: Any) -> list[Section]:
-        pairs = zip(self.surveyed(schema)[0], self.curves, strict=True)
-        rows = [(title, curve.power) for title, curve in pairs]
-        return [Section(title="Powers", columns=["Column", "λ"], rows=rows)]
 
 
 @dataclass(frozen=True)
@@ -292,4 +286,4 @@ class Power(ColumnsTransform):
 
 def _sample(numbers: Numbers) -> Array:
     columns, rows = numbers.values.shape
-    return numbers.values[:, sample_rows(rows, columns, numbers.batch.trail.part.share)]
+    return numbers.values[:, sample_rows(rows, columns, numbers.batch.ledger.share)]

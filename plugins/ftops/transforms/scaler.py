@@ -9,11 +9,10 @@ from typing import Any, Self
 from pydantic import Field, model_validator
 
 from ftops.artifacts.model_file import saved
+from ftops.columns.schema import Schema
 from ftops.engines.table import Table
-from ftops.formats.schema import Schema
 from ftops.libs import Array, np
 from ftops.options import ColumnList, Config, ConfigSource
-from ftops.report_model import Section
 from ftops.stats.moments import Moments, greater
 from ftops.stats.ranks import quantiles
 from ftops.transforms.affine import Affine
@@ -129,15 +128,6 @@ class ScalerModel(NumericModel):
 
     def unmap_entries(self, entries: Entries) -> Array:
         return np.asarray(entries.values * self.affine.spread[entries.columns])
-
-    def sections(self, schema: Schema, survey: Any) -> list[Section]:
-        affine = self.affine
-        centres = ((affine.origin + affine.offset) * affine.unit).tolist()
-        with np.errstate(over="ignore"):
-            divisors = (affine.spread * affine.unit).tolist()
-        rows = zip(self.surveyed(schema)[0], centres, divisors, strict=False)
-        columns = ["Column", "Subtracted", "Divided by"]
-        return [Section(title="Scaling", columns=columns, rows=[list(row) for row in rows])]
 
 
 class Scaler(NumericTransform):

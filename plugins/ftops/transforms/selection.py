@@ -1,27 +1,28 @@
-"""Selected columns as checked numbers: a dense matrix, or the stored entries of libsvm."""
+"""Selected columns as checked numbers: a dense matrix, or the entries of the vector column."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from ftops.artifacts.model_file import saved
+from ftops.columns.batch import Batch
+from ftops.columns.row_values import to_number
+from ftops.columns.schema import Column, Schema
+from ftops.columns.vectors import Vectors
+from ftops.core.reading import Inputs, Reading
 from ftops.errors import InputError, quoted
-from ftops.formats.batch import Batch
-from ftops.formats.cells import to_number
-from ftops.formats.schema import Column, Schema
-from ftops.formats.sparse import SparseBatch
-from ftops.libs import Array, np
+from ftops.libs import Array, np, pl
+from ftops.monitoring.surveys import SPARSE_COLUMNS
 
 MISSING = "the value is missing; fill such gaps with Impute first"
 INFINITE = "the value is infinite"
 
 
 @dataclass(frozen=True)
-class Numbers:
-    batch: Batch
+class Numbers(Inputs):
     values: Array
     """A row for each selected column, with NaN for a missing value."""
 
@@ -29,10 +30,12 @@ class Numbers:
     def nbytes(self) -> int:
         return self.batch.nbytes + int(self.values.nbytes)
 
+    def numbers(self) -> Array:
+        return self.values
+
 
 @dataclass(frozen=True)
-class Entries:
-    batch: SparseBatch
+class Entries(Inputs):
     chosen: Array
     """Which of the batch's entries are selected. The other arrays cover only those."""
     columns: Array
@@ -41,7 +44,11 @@ class Entries:
 
     @property
     def rows(self) -> Array:
-        return self.batch.rows if self.chosen.all() else np.asarray(self.batch.rows[self.chosen])
+        rows = self.batch.vectors.rows
+        return rows if self.chosen.all() else np.asarray(rows[self.chosen])
+
+    def replaced(self, values: Array) -> Vectors:
+        return self.batch.vectors.with_stored(self.chosen, values)
 
     @property
     def nbytes(self) -> int:
@@ -61,15 +68,24 @@ class Limit:
 
 @saved("selection")
 @dataclass(frozen=True)
-class Selection:
+class Selection(Reading[Numbers | Entries]):
     columns: tuple[Column, ...]
     complete: bool = False
     """Whether a missing value makes a bad row."""
     limits: tuple[Limit, ...] = ()
     sparse: bool = False
-    """Whether to leave libsvm's zeros out, and give Entries."""
+    """Whether to leave the vector column's zeros out, and give Entries."""
     everything: bool = False
     """With `sparse`: every index is selected, and `columns` is just those that reports show."""
+    keeps_cells: bool = False
+
+    @property
+    def numeric(self) -> Sequence[Column]:
+        return self.columns
+
+    @property
+    def watched_numbers(self) -> Sequence[Column]:
+        return self.columns[:SPARSE_COLUMNS] if self.sparse else self.columns
 
     @cached_property
     def indices(self) -> Any:
@@ -83,18 +99,28 @@ class Selection:
         bad = self._forbidden(values)
         if bad is not None:
             rows, culprits = np.asarray(bad.any(axis=0)), bad.argmax(axis=0)
-            batch = batch.reject(
-                rows,
-                lambda row: (
-                    self.columns[culprits[row]],
-                    self._reason(culprits[row], values[culprits[row], row]),
-                ),
-            )
+
+            def why(row: int) -> tuple[Column, str, bool]:
+                column, value = self.columns[culprits[row]], values[culprits[row], row]
+                by_fit = column in batch.ledger.computed and not np.isnan(value)
+                return column, self._reason(culprits[row], value), by_fit
+
+            batch = batch.reject(rows, why)
             values = np.ascontiguousarray(values[:, ~rows])
-        return Numbers(batch.emptied(self.columns), values)
+        spent: Sequence[Column] = self.columns
+        if self.keeps_cells:  # Only a column of 64-bit floats has nothing that the matrix lacks.
+            spent = [
+                c
+                for c, cells in batch.columns.items()
+                if cells.dtype == pl.Float64 and c in self._set
+            ]
+        return Numbers(batch.without(spent), values)
+
+    @cached_property
+    def _set(self) -> frozenset[Column]:
+        return frozenset(self.columns)
 
     def entries(self, batch: Batch) -> Entries:
-        assert isinstance(batch, SparseBatch)
         batch, at, values = batch.stored_numbers(self.indices)
         chosen = at >= 0
         if (bad := self._forbidden(values)) is not None:
@@ -117,15 +143,15 @@ class Selection:
 
     def row_reader(self, schema: Schema) -> Callable[[list[Any]], Array]:
         """`numbers` for one row."""
-        positions = [schema.position(column) for column in self.columns]
+        fields = [schema.field(column) for column in self.columns]
 
-        def read(row: list[Any]) -> Array:
+        def read(cells: list[Any]) -> Array:
             numbers: list[float] = []
             try:
-                for position in positions:
-                    numbers.append(to_number(row[position]))
-            except (TypeError, ValueError):
-                label, cell = schema.label(self.columns[len(numbers)]), row[positions[len(numbers)]]
+                for cell, field in zip(cells, fields, strict=False):
+                    numbers.append(to_number(cell, field))
+            except (TypeError, ValueError, OverflowError):
+                label = schema.label(self.columns[len(numbers)])
                 raise InputError(f"{label}: {quoted(cell)} is not a number.") from None
             values = np.array(numbers)[:, None]
             bad = self._forbidden(values)

@@ -15,7 +15,7 @@ from ftops.artifacts import names as name_files
 from ftops.artifacts.names import NameFile, NameList, NameWriter
 from ftops.engines.base import Admission, KeyTotals
 from ftops.engines.spark.tasks import prepared_executor
-from ftops.errors import InputError, Misjudged
+from ftops.errors import InputError
 from ftops.libs import np, pa, pl
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ def _keys(parts: Any, load: Load, sums: Sequence[str]) -> Any:
     def emit(batches: Iterable[Any]) -> Iterator[Any]:
         for number in _numbers(batches):
             # The pass that reads the part for its rows reports any fault in it.
-            with prepared_executor(), suppress(InputError, Misjudged):
+            with prepared_executor(), suppress(InputError):
                 keys = load(number, None).select("name", *sums)
                 yield from _arrow(keys.with_columns(part=number, slot=pl.int_range(pl.len())))
 

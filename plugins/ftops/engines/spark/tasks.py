@@ -12,7 +12,7 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 from upath import UPath
 
-from ftops.errors import InputError, Misjudged
+from ftops.errors import InputError
 from ftops.libs import np, pa
 
 RESULT_SCHEMA = "first long, piece int, content binary"
@@ -43,7 +43,7 @@ class Task:
                 if not self.marker.exists():
                     raise invisible(self.marker.parent)
                 result = self.work((row[0], self.load(*row)) for row in chain([first], rows))
-        except (InputError, Misjudged) as error:
+        except InputError as error:
             result = Failure(error)
         except FileNotFoundError as error:
             result = Failure(invisible(error.filename or error))

@@ -8,8 +8,9 @@ from functools import reduce
 from itertools import count
 from typing import Any
 
-from ftops.formats.cells import spelled
-from ftops.formats.sparse import offsets_of, ranges
+from ftops.columns.fields import PLAIN, Field
+from ftops.columns.values import written
+from ftops.columns.vectors import offsets_of, ranges
 from ftops.libs import Array, np, pc, pl
 
 INLINE_BYTES = 12
@@ -104,25 +105,23 @@ def _number_rows(words: list[Array]) -> tuple[Array, Array]:
     return own, table.take(examples)
 
 
-def code_column(cells: pl.Series) -> tuple[pl.Series, Codes]:
+def code_column(cells: pl.Series, field: Field) -> tuple[pl.Series, Codes]:
     """A column's distinct values as written, and those of each row. `a|b` and lists are several."""
     if isinstance(cells.dtype, pl.Array):
         cells = cells.arr.to_list()
     if isinstance(cells.dtype, pl.List):
-        return _code_lists(cells, np.arange(len(cells)))
-    if not (cells.dtype.is_integer() or cells.dtype == pl.String):
-        cells = spelled(cells)
-    values, codes = distinct(cells)
+        return _code_lists(cells, np.arange(len(cells)), field)
+    values, codes = distinct(cells if cells.dtype.is_integer() else written(cells, field))
     return values.cast(pl.String), Codes(codes, len(values))
 
 
 def split_cells(values: pl.Series, coded: Codes) -> tuple[pl.Series, Codes]:
-    return _code_lists(values.str.split("|"), coded.codes)
+    return _code_lists(values.str.split("|"), coded.codes, PLAIN)
 
 
-def _code_lists(lists: pl.Series, list_of_row: Array) -> tuple[pl.Series, Codes]:
+def _code_lists(lists: pl.Series, list_of_row: Array, field: Field) -> tuple[pl.Series, Codes]:
     lengths = lists.list.len().fill_null(0).to_numpy().astype(np.int64)
-    values, codes = distinct(spelled(lists.explode(empty_as_null=False, keep_nulls=False)))
+    values, codes = distinct(written(lists.explode(empty_as_null=False, keep_nulls=False), field))
     picked = ranges(offsets_of(lengths)[list_of_row], lengths[list_of_row])
     return values, Codes(codes[picked], len(values), lengths[list_of_row])
 

@@ -5,15 +5,18 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
 from ftops import limits
 from ftops.artifacts.model_file import saved
-from ftops.errors import quoted, suggest
-from ftops.formats.schema import LABEL, TARGET, Column, Schema
+from ftops.columns.fields import Field as TypedField
+from ftops.columns.fields import Type
+from ftops.columns.schema import LABEL, TARGET, Column, Schema
+from ftops.errors import InputError, quoted, suggest
 from ftops.options import ColumnList, Config
 
 
@@ -35,6 +38,10 @@ class InputField(Config):
         default=None, description="Keep 0 as a value. Default: only in columns that Discrete wrote."
     )
 
+    @property
+    def column(self) -> str:
+        return (self.index or self.name).strip()
+
 
 class IdFeature(Config):
     name: Name
@@ -54,18 +61,27 @@ class FeatureCross(Config):
 
 @saved("dummy-field")
 @dataclass(frozen=True)
-class Source:
+class SourceColumn:
     """A column that features take their values from."""
 
     column: Column
     keeps_zero: bool
+    hashed: bool = False
+    """Whether it feeds a feature with buckets."""
+    read_as: Type = "text"
+    """The type of the values that the index holds."""
+
+    def field(self, schema: Schema) -> TypedField:
+        field = schema.field(self.column)
+        untyped = field.read_as == "text" and not field.declared
+        return replace(field, read_as=self.read_as) if untyped else field
 
 
 @saved("dummy-feature")
 @dataclass(frozen=True)
 class Feature:
     name: str
-    sources: tuple[Source, ...]
+    sources: tuple[SourceColumn, ...]
     buckets: int | None = None
 
 
@@ -101,22 +117,36 @@ class DummyConfig(Config):
                 raise ValueError(f"there is no field {quoted(name)}. {suggest(name, fields)}")
         return self
 
-    def target(self, schema: Schema) -> Column:
-        field = next(field for field in self.fields if field.name == TARGET)
-        return LABEL if schema.sparse else _column(field, schema)
+    @property
+    def target_field(self) -> InputField:
+        return next(field for field in self.fields if field.name == TARGET)
+
+    def target(self, schema: Schema) -> str:
+        return LABEL if schema.sparse else str(_column(self.target_field, schema))
+
+    def field_names(self, schema: Schema) -> tuple[tuple[str, Column], ...]:
+        """Each field's name and column. One that no feature uses need not be in the input."""
+        found = []
+        for field in self.fields:
+            with suppress(InputError):
+                found.append((field.name, _column(field, schema)))
+        return tuple(found)
 
     def features(self, schema: Schema) -> tuple[Feature, ...]:
         fields, binned = {field.name: field for field in self.fields}, set(schema.binned)
 
-        def source(field: InputField) -> Source:
+        def source(field: InputField, hashed: bool) -> SourceColumn:
             column, keep = _column(field, schema), field.zero_is_value
-            return Source(column, column in binned if keep is None else keep)
+            keep = column in binned if keep is None else keep
+            return SourceColumn(column, keep, hashed, schema.field(column).read_as)
 
         return tuple(
-            Feature(feature.name, tuple(source(fields[name]) for name in needed), feature.buckets)
-            for feature, needed in self.dependencies
+            Feature(
+                own.name, tuple(source(fields[n], bool(own.buckets)) for n in needed), own.buckets
+            )
+            for own, needed in self.dependencies
         )
 
 
 def _column(field: InputField, schema: Schema) -> Column:
-    return schema.single((field.index or field.name).strip())
+    return schema.single(field.column)

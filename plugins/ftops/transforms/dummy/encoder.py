@@ -1,103 +1,34 @@
-"""From a batch to the names of its features, and from their indices back to rows."""
+"""From a batch to the names of its features."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 from ftops import limits
 from ftops.artifacts.model_file import saved
-from ftops.formats.batch import Batch, DenseBatch
-from ftops.formats.cells import to_values
-from ftops.formats.instances import Instances
-from ftops.formats.schema import TARGET, Column
-from ftops.formats.sparse import offsets_of
+from ftops.artifacts.names import NameList
+from ftops.columns.batch import Batch
+from ftops.columns.fields import NUMERIC, Field
+from ftops.columns.schema import TARGET, Column, Schema
+from ftops.columns.spellings import Spellings
+from ftops.columns.values import as_type, folded, trimmed, without
+from ftops.columns.vectors import offsets_of
+from ftops.core.reading import Reading
+from ftops.engines.base import Each
+from ftops.errors import InputError
 from ftops.libs import Array, np, pl
-from ftops.stats.surveys import TOP_VALUES, ValueSurvey
 from ftops.transforms.dummy.angel import AngelEntries
 from ftops.transforms.dummy.coding import Codes, code_column, cross, distinct, split_cells
-from ftops.transforms.dummy.config import Feature, Source
+from ftops.transforms.dummy.config import Feature, SourceColumn
+from ftops.transforms.dummy.keys import Keys
 from ftops.transforms.dummy.naming import Namer, joined, needs_escapes
+from ftops.transforms.dummy.trained_values import HashedValues, unusual_values
 
-NO_INDEX = 2**32 - 1  # Sorts after every index.
 TOO_MANY = f"the row has more than {limits.FEATURES_PER_ROW:,} features"
-NO_TARGET = "the target is empty, or holds a line break"
-
-
-@dataclass(frozen=True)
-class Keys:
-    """A batch's features, named but not yet numbered."""
-
-    batch: DenseBatch
-    """Just the target."""
-    keys: pl.DataFrame
-    features: list[Codes]
-    is_key: Array
-    """For each feature's distinct values in turn, whether it has a name in `keys`."""
-
-    @property
-    def nbytes(self) -> int:
-        codes = sum(
-            own.codes.nbytes + 8 * len(self.batch) * (own.lengths is not None)
-            for own in self.features
-        )
-        return self.batch.nbytes + int(codes + self.keys.estimated_size()) + 17 * len(self.is_key)
-
-    def _by_feature(self, for_keys: Array, otherwise: int) -> list[Array]:
-        spread = np.full(len(self.is_key), otherwise, for_keys.dtype)
-        spread[self.is_key] = for_keys
-        return np.split(spread, np.cumsum([own.size for own in self.features])[:-1])
-
-    def instances(self, indices: Array) -> Instances:
-        """The rows, given each key's index or -1. Features ascend within each row."""
-        items, ranks = np.unique(indices, return_inverse=True)
-        unseen = int(len(items) > 0 and items[0] < 0)
-        tables = self._by_feature((ranks - unseen).astype(np.uint32), NO_INDEX)
-        codes, lengths = self._rows(list(zip(tables, self.features, strict=True)))
-        targets = self.batch.cells(TARGET)
-        return Instances.of(self.batch, targets, lengths, codes, pl.Series(items[unseen:]))
-
-    def _rows(self, tables: list[tuple[Array, Codes]]) -> tuple[Array, Array]:
-        singles = [(table, own) for table, own in tables if own.lengths is None]
-        matrix = np.empty((len(singles), len(self.batch)), np.uint32)
-        for row, (table, own) in zip(matrix, singles, strict=True):
-            table.take(own.codes, out=row, mode="clip")
-        lengths = (matrix != NO_INDEX).sum(axis=0, dtype=np.int32)
-        matrix = np.ascontiguousarray(matrix.T)
-        matrix.sort(axis=1)
-        flat = matrix[matrix != NO_INDEX]
-        if len(singles) == len(tables):
-            return flat, lengths
-        pairs = [np.repeat(np.arange(len(lengths)), lengths) << 32 | flat]
-        for table, own in tables:
-            if own.lengths is not None:
-                found = table[own.codes]
-                pairs.append((own.rows() << 32 | found)[found != NO_INDEX])
-        ordered = np.sort(np.concatenate(pairs))
-        ordered = ordered[np.diff(ordered, prepend=-1) != 0]  # Two values can share a bucket.
-        return ordered.astype(np.uint32), np.bincount(ordered >> 32, minlength=len(lengths))
-
-    def survey(self, indices: Array) -> ValueSurvey:
-        counts, rows = self.keys["count"].to_numpy(), len(self.batch)
-        ends = offsets_of(self.is_key)[offsets_of(np.array([own.size for own in self.features]))]
-        uses = np.diff(offsets_of(counts)[ends])
-        unseen = np.diff(offsets_of(counts * (indices < 0))[ends])
-        empty, tops = rows - uses, []
-        named = self._by_feature(np.ones(len(counts), bool), False)
-        for at, (start, end) in enumerate(pairwise(ends)):
-            if (own := self.features[at]).lengths is not None:
-                empty[at] = rows - np.count_nonzero(np.bincount(own.rows()[named[at][own.codes]]))
-            # Ties go by position, so that every processor picks the same values.
-            ranked = counts[start:end] << 32 | np.arange(start, end)
-            tops.append(np.sort(ranked)[-TOP_VALUES:] & NO_INDEX)
-        top = self.keys[np.concatenate(tops)].select(
-            feature=np.repeat(np.arange(len(tops)), [len(own) for own in tops]),
-            name=pl.col("name") + "",  # A copy, which lets go of the batch's buffers.
-            count="count",
-        )
-        return ValueSurvey(rows, empty, uses, unseen, top)
 
 
 @dataclass(frozen=True)
@@ -112,29 +43,65 @@ class Values:
 
 @saved("dummy-encoder")
 @dataclass(frozen=True)
-class Encoder:
-    target: Column
+class Encoder(Reading[Keys]):
+    target: str
     features: tuple[Feature, ...]
     feature_names: tuple[str, ...]
     """Those of `features`, and any others that the index has had."""
     angel: AngelEntries | None = None
+    hashed_values: tuple[tuple[SourceColumn, tuple[str, ...] | None], ...] = ()
+    """See HashedValues."""
+    spellings: tuple[tuple[SourceColumn, Spellings], ...] = ()
+    """Never saved: `matching` works them out."""
 
     @cached_property
     def namers(self) -> list[Namer]:
         return [Namer.among(feature, self.feature_names) for feature in self.features]
 
     @cached_property
-    def sources(self) -> list[Source]:
+    def sources(self) -> list[SourceColumn]:
         return list(dict.fromkeys(source for own in self.features for source in own.sources))
 
+    @cached_property
+    def columns(self) -> tuple[Column, ...]:  # type: ignore[override]
+        return tuple(dict.fromkeys(source.column for source in self.sources))
+
+    def watched_values(self, schema: Schema) -> list[str]:
+        return [feature.name for feature in self.features]
+
+    def typed_sources(self, schema: Schema) -> frozenset[SourceColumn]:
+        fields = {source: source.field(schema) for source in self.sources}
+        return frozenset(s for s, own in fields.items() if {own.holds, own.read_as} != {"text"})
+
+    def matching(self, index: NameList, schema: Schema, each: Each) -> Encoder:
+        """The encoder that finds this index's entries, however such data spells them."""
+        trained = unusual_values(index, self.namers, self.typed_sources(schema), each)
+        trained |= {source: pl.Series(values) for source, values in self.hashed_values if values}
+        found = ((s, Spellings.of(own, schema.label(s.column))) for s, own in trained.items())
+        return replace(self, spellings=tuple(found))
+
+    def with_hashed(self, seen: Mapping[SourceColumn, HashedValues]) -> Encoder:
+        known = {source: HashedValues.recorded(values) for source, values in self.hashed_values}
+        both = (
+            (s, known.get(s, HashedValues()) + seen.get(s, HashedValues())) for s in self.sources
+        )
+        kept = tuple((source, own.record()) for source, own in both if own.spelling_matters)
+        return replace(self, hashed_values=kept)
+
+    @cached_property
+    def spellings_of(self) -> dict[SourceColumn, Spellings]:
+        return dict(self.spellings)
+
+    def check_hashable(self, source: SourceColumn, field: Field, is_text: bool) -> None:
+        """Refuse cells that could only be matched against values too many to keep."""
+        changed = is_text != (source.read_as == "text") and source.read_as not in NUMERIC
+        if changed and not field.declared and (source, None) in self.hashed_values:
+            raise InputError(
+                f"The column {field.name} was hashed by its spelling, which its type changes. "
+                f"Read it as {source.read_as}, as it was in training."
+            )
+
     def read(self, batch: Batch) -> Keys:
-        targets = batch.cells(self.target)
-        unusable = targets.is_null()
-        if targets.dtype == pl.String:
-            targets = targets.str.strip_chars()
-            unusable = targets.str.contains(r"^$|[\r\n]").fill_null(True)
-        if unusable.any():
-            return self.read(batch.reject(unusable.to_numpy(), lambda _: (self.target, NO_TARGET)))
         values, escape = self._values(batch)
         if (crowded := self._feature_counts(values, len(batch)) > limits.FEATURES_PER_ROW).any():
             return self.read(batch.reject(crowded, lambda _: (None, TOO_MANY)))
@@ -144,14 +111,18 @@ class Encoder:
         counts = np.concatenate([np.bincount(own.codes, minlength=own.size) for _, own in named])
         is_key = names.is_not_null().to_numpy() & (counts > 0)
         keys = pl.DataFrame({"name": names, "count": counts}).filter(is_key)
+        targets = batch.cells(self.target)
         # Adding "" copies the text, which lets go of the buffers of the whole parsed part.
-        targets = targets + "" if targets.dtype == pl.String else targets
-        targets_only = DenseBatch(targets.to_frame(TARGET), batch.records, batch.trail)
-        return Keys(targets_only, keys, [own.compact() for _, own in named], is_key)
+        targets = targets.str.strip_chars() + "" if targets.dtype == pl.String else targets
+        hashed = {s: HashedValues.of(own.cleaned) for s, own in values.items() if s.hashed}
+        batch = Batch(Schema(()), {TARGET: targets}, batch.records, batch.ledger)
+        return Keys(batch, keys, [own.compact() for _, own in named], is_key, hashed)
 
-    def _values(self, batch: Batch) -> tuple[dict[Source, Values], bool]:
-        """Each source's values, and whether any needs escaping. All are cleaned in one go."""
-        coded = [code_column(batch.categories(source.column)) for source in self.sources]
+    def _values(self, batch: Batch) -> tuple[dict[SourceColumn, Values], bool]:
+        """Each source's values, and whether any needs escaping. Most work is done in one go."""
+        cells = [batch.cells(source.column) for source in self.sources]
+        fields = [source.field(batch.schema) for source in self.sources]
+        coded = [code_column(*own) for own in zip(cells, fields, strict=True)]
         text = pl.concat([values for values, _ in coded], rechunk=True)
         if text.str.contains("|", literal=True).any():
             for at, (values, codes) in enumerate(coded):
@@ -159,13 +130,18 @@ class Encoder:
                     coded[at] = split_cells(values, codes)
             text = pl.concat([values for values, _ in coded], rechunk=True)
         sizes = [codes.size for _, codes in coded]
-        cleaned = to_values(text)
+        starts, plain = offsets_of(np.array(sizes)).tolist(), trimmed(text)
+        usual = folded(plain)
+        pieces = zip(self.sources, fields, cells, pairwise(starts), strict=True)
+        matched = [
+            self._matched(source, field, own.dtype, plain[start:end], usual[start:end])
+            for source, field, own, (start, end) in pieces
+        ]
+        cleaned = pl.concat(matched, rechunk=True)
         drops_zero = pl.Series(np.repeat([not source.keeps_zero for source in self.sources], sizes))
-        dropped = ((cleaned == "-1") | (cleaned == "0") & drops_zero).fill_null(False)
-        cleaned = cleaned.clear(len(cleaned)).zip_with(dropped, cleaned)
+        cleaned = without(cleaned, (cleaned == "-1") | (cleaned == "0") & drops_zero)
 
         found = {}
-        starts = offsets_of(np.array(sizes)).tolist()
         for source, start, (as_written, codes) in zip(self.sources, starts, coded, strict=False):
             own = cleaned.slice(start, codes.size)
             if codes.lengths is not None:
@@ -173,7 +149,21 @@ class Encoder:
             found[source] = Values(as_written, own, codes)
         return found, needs_escapes(cleaned)
 
-    def _feature_counts(self, values: dict[Source, Values], rows: int) -> Array:
+    def _matched(
+        self, source: SourceColumn, field: Field, dtype: Any, plain: pl.Series, usual: pl.Series
+    ) -> pl.Series:
+        """A source's values as the index spells them."""
+        dtype = dtype.inner if isinstance(dtype, pl.List | pl.Array) else dtype
+        values = found = as_type(usual, field, dtype)
+        if source.hashed and not field.declared:
+            self.check_hashable(source, field, dtype in (pl.String, pl.Null))
+            found = plain.zip_with(((plain != usual) & (values == usual)).fill_null(False), values)
+        if spellings := self.spellings_of.get(source):
+            typed = dtype != pl.String or field.read_as != "text"
+            found = spellings.find(without(plain, values.is_null()), values, typed).fill_null(found)
+        return found
+
+    def _feature_counts(self, values: dict[SourceColumn, Values], rows: int) -> Array:
         if all(own.codes.lengths is None for own in values.values()):
             return np.zeros(0)
         counts = {}
@@ -184,7 +174,7 @@ class Encoder:
         return np.asarray(sum(products))
 
     def _name(
-        self, namer: Namer, values: dict[Source, Values], escape: bool
+        self, namer: Namer, values: dict[SourceColumn, Values], escape: bool
     ) -> tuple[pl.Series, Codes]:
         """The name of each distinct combination of a feature's values, and each row's."""
         parts = [values[source] for source in namer.feature.sources]

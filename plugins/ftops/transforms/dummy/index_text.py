@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+from typing import IO
+
 from upath import UPath
 
 from ftops.artifacts.manifest import owner
 from ftops.artifacts.names import NameList
 from ftops.artifacts.paths import Folder, data_files
-from ftops.engines.base import Engine
+from ftops.engines.base import Each
 from ftops.errors import InputError, quoted
-from ftops.formats.writers import write_lines
 from ftops.libs import np, pl
 
 
@@ -18,12 +19,17 @@ def index_lines(names: NameList, chunk: int) -> pl.DataFrame:
     return own.to_frame().with_columns(index=pl.int_range(start, start + len(own)))
 
 
-def write_index(names: NameList, folder: Folder, engine: Engine) -> None:
+def write_entries(names: NameList, chunk: int, file: IO[bytes]) -> None:
+    lines = index_lines(names, chunk)
+    lines.write_csv(file, include_header=False, separator=":", quote_style="never")
+
+
+def write_index(names: NameList, folder: Folder, each: Each) -> None:
     def write(chunk: int) -> None:
         with folder.create(f"part-{chunk:05}.txt") as file:
-            write_lines(index_lines(names, chunk), file, ":")
+            write_entries(names, chunk, file)
 
-    engine.each("index", write, names.chunks())
+    each("index", write, names.chunks())
 
 
 def parse_entries(content: bytes, shown: str) -> pl.DataFrame:

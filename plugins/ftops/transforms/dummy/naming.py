@@ -10,7 +10,8 @@ A name is `<feature>_<value>[_<value>…]`, with a backslash in three places onl
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -57,6 +58,15 @@ class Namer:
             text = ("\\" + text).zip_with(text.str.starts_with(rival).fill_null(False), text)
         return self.prefix + text
 
+    def values(self, names: pl.Series) -> list[pl.Series]:
+        """The values that names were made of, still escaped. Null for Angel's own."""
+        count, text = len(self.feature.sources), names.str.strip_prefix(self.prefix)
+        character = r"[^_\\]|\\[\\nr_]" if count > 1 else r"[^\\]|\\[\\nr]"
+        guard = "|".join(literal(rival[0]) for rival in self.rivals)
+        text = text.str.replace(rf"^\\({guard})", "${1}") if guard else text
+        pattern = "_".join([f"((?:{character})+)"] * count)
+        return text.str.extract_groups(f"^{pattern}$").struct.unnest().get_columns()
+
     def slot_names(self, slots: pl.Series) -> pl.Series:
         buckets = self.feature.buckets or 1
         digits = slots.cast(pl.String).str.zfill(len(str(buckets - 1)))
@@ -76,6 +86,20 @@ class Namer:
     @cached_property
     def _table(self) -> dict[int, str]:
         return {ord(character): escaped for character, escaped in self._escapes.items()}
+
+
+def by_namer(names: pl.Series, namers: Sequence[Namer]) -> Iterator[tuple[Namer, pl.Series]]:
+    """The names of each feature that has no buckets."""
+    for namer in sorted(namers, key=lambda namer: -len(namer.prefix)) if len(names) else ():
+        own = names.str.starts_with(namer.prefix)
+        if own.any() and not namer.feature.buckets:
+            yield namer, names.filter(own)
+        names = names.filter(~own)
+
+
+def literal(text: str) -> str:
+    """A pattern for Polars that matches just this text."""
+    return re.sub(r"[^\w]", lambda match: f"\\x{{{ord(match[0]):x}}}", text)
 
 
 def joined(values: Sequence[pl.Series]) -> pl.Series:

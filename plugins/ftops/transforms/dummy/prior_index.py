@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 from uuid import uuid4
 
@@ -10,19 +10,22 @@ from upath import UPath
 
 from ftops.artifacts.index_store import IndexStore, Version, split_pin
 from ftops.artifacts.manifest import owner, read_manifest
-from ftops.artifacts.model_file import read_model
 from ftops.artifacts.names import NameList, NameWriter
 from ftops.artifacts.output import published
 from ftops.artifacts.paths import walk
+from ftops.columns.schema import Schema
 from ftops.engines.table import Context
 from ftops.errors import InputError, quoted
-from ftops.formats.schema import Schema
-from ftops.transforms.dummy.config import Feature
+from ftops.transforms import chain_beside
+from ftops.transforms.dummy.config import SourceColumn
+from ftops.transforms.dummy.encoder import Encoder
 from ftops.transforms.dummy.index_text import read_index
+from ftops.transforms.dummy.model import DummyModel
+from ftops.transforms.dummy.trained_values import HashedValues
 
 LARGEST_PARSED_INDEX = 1_000_000
 Meanings = dict[str, Any]
-"""By feature name: the columns that it is made from, and its buckets."""
+"""By feature name: the columns that it is made from, their types, and its buckets."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,8 @@ class PriorIndex:
     meanings: Meanings = field(default_factory=dict)
     store: IndexStore | None = None
     version: Version | None = None
+    beside: Meanings = field(default_factory=dict)
+    """Those of the model in whose output the index is. Only a store binds a config to them."""
 
     @classmethod
     def of_version(cls, store: IndexStore, version: Version | None) -> PriorIndex:
@@ -38,6 +43,8 @@ class PriorIndex:
 
 
 def scratch_writer(context: Context) -> NameWriter:
+    if context.scratch is None:
+        return NameWriter(UPath(), None, uuid4().hex)
     return NameWriter(context.scratch.path, context.scratch.put, uuid4().hex)
 
 
@@ -49,32 +56,53 @@ def open_index(location: str, context: Context) -> PriorIndex:
     if store.numbers() or (pin is not None and not path.exists()):
         return PriorIndex.of_version(store, store.open(pin))
     path = path / "featureIndexs" if read_manifest(path) else path
-    return PriorIndex(_from_model(path) or scratch_writer(context).all(read_index(path)))
+    chain = chain_beside(path) if path.exists() else None
+    stage = chain.stages[-1] if chain else None
+    if not stage or not isinstance(model := stage.step, DummyModel):
+        return PriorIndex(scratch_writer(context).all(read_index(path)))
+    # A large index comes from the model, which spares parsing its text on the driver.
+    whole = len(model.index) > LARGEST_PARSED_INDEX and _is_as_written(path)
+    names = model.index if whole else scratch_writer(context).all(read_index(path))
+    return PriorIndex(names, beside=meanings_of(model.encoder, stage.schema))
 
 
-def _from_model(path: UPath) -> NameList | None:
-    """A large index from the model beside its text, which spares parsing it on the driver."""
+def _is_as_written(path: UPath) -> bool:
     found = owner(path)
-    if not found or found[0].result.get("numFeatures", 0) <= LARGEST_PARSED_INDEX:
-        return None
-    manifest, folder = found
-    written = {name: size for name, size in manifest.files.items() if name.startswith(f"{folder}/")}
-    present = {f"{folder}/{name}": file.size for name, file in walk(path).items()}
-    if folder != "featureIndexs" or present != written or "model/model.json" not in manifest.files:
-        return None
-    names: NameList = read_model(path.parent / "model").steps[-1].model.index
-    return names
+    if not found or found[1] != "featureIndexs":
+        return False
+    written = {n: size for n, size in found[0].files.items() if n.startswith("featureIndexs/")}
+    return written == {f"featureIndexs/{name}": file.size for name, file in walk(path).items()}
 
 
-def meanings_of(features: tuple[Feature, ...], schema: Schema) -> Meanings:
+def meanings_of(encoder: Encoder, schema: Schema) -> Meanings:
+    hashed = {source: values and list(values) for source, values in encoder.hashed_values}
     return {
         feature.name: {
             "positions": [schema.position(source.column) for source in feature.sources],
             "names": [str(s.column).casefold() for s in feature.sources] if schema.header else None,
             "buckets": feature.buckets,
+            "types": [source.read_as for source in feature.sources],
+            "hashed_values": [hashed.get(source, []) for source in feature.sources],
         }
-        for feature in features
+        for feature in encoder.features
     }
+
+
+def remembering(encoder: Encoder, prior: PriorIndex, schema: Schema) -> Encoder:
+    """The encoder with what the index knows of its values: their types, and hashed spellings."""
+    features, hashed = [], dict[SourceColumn, HashedValues]()
+    for feature in encoder.features:
+        known, sources = (prior.beside | prior.meanings).get(feature.name, {}), []
+        for at, source in enumerate(feature.sources):
+            if len(known.get("types", ())) == len(feature.sources):
+                untyped = source.read_as == "text" and not schema.field(source.column).declared
+                if untyped or known["hashed_values"][at] is None:
+                    source = replace(source, read_as=known["types"][at])
+                recorded = HashedValues.recorded(known["hashed_values"][at])
+                hashed[source] = hashed.get(source, HashedValues()) + recorded
+            sources.append(source)
+        features.append(replace(feature, sources=tuple(sources)))
+    return replace(encoder, features=tuple(features)).with_hashed(hashed)
 
 
 def merged_meanings(prior: PriorIndex, today: Meanings) -> Meanings:
@@ -91,7 +119,11 @@ def merged_meanings(prior: PriorIndex, today: Meanings) -> Meanings:
                 )
     for name in sorted(today.keys() - prior.meanings.keys()):
         _check_unclaimed(name, prior)
-    return {**today, **prior.meanings}
+    merged = {**today, **prior.meanings}
+    for name, now in today.items():
+        if any(values != [] for values in now["hashed_values"]):
+            merged[name] = {**now, **merged[name], "hashed_values": now["hashed_values"]}
+    return merged
 
 
 def _check_unclaimed(feature: str, prior: PriorIndex) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, Literal, Self
 
@@ -10,34 +11,38 @@ from pydantic import Field, model_validator
 
 from ftops.artifacts.index_store import IndexStore, split_pin
 from ftops.artifacts.names import NameList, NameWriter
+from ftops.artifacts.paths import Storage
+from ftops.columns.batch import Batch
+from ftops.columns.fields import Field as TypedField
+from ftops.columns.schema import TARGET, Column, Schema
+from ftops.columns.values import NO_TARGET, to_numbers, unusable_ids
+from ftops.core.runner import with_row_numbers
+from ftops.core.step import Fitted, Transform
 from ftops.engines.base import Admission, KeyTotals
 from ftops.engines.table import Context, Table
 from ftops.errors import InputError, quoted
-from ftops.formats.batch import Batch
-from ftops.formats.cells import to_numbers
-from ftops.formats.schema import TARGET, Column
 from ftops.libs import Array, np, pl
 from ftops.options import ConfigSource
-from ftops.report_model import Bars, Section
 from ftops.sampling.draws import sample
-from ftops.transforms.base import Fitted, Transform
 from ftops.transforms.dummy.angel import find_angel_entries
-from ftops.transforms.dummy.config import DummyConfig
-from ftops.transforms.dummy.encoder import Encoder, Keys
+from ftops.transforms.dummy.config import DummyConfig, SourceColumn
+from ftops.transforms.dummy.encoder import Encoder
+from ftops.transforms.dummy.keys import Keys
 from ftops.transforms.dummy.model import DummyModel
 from ftops.transforms.dummy.prior_index import (
-    Meanings,
     PriorIndex,
     meanings_of,
     merged_meanings,
     open_index,
+    remembering,
     scratch_writer,
 )
+from ftops.transforms.dummy.trained_values import HashedValues
 
 log = logging.getLogger(__name__)
 
 ALWAYS_ADMITTED = 1 << 50  # as a count
-CHARTED_VERSIONS = 30
+Hashed = Mapping[SourceColumn, HashedValues]
 
 
 class Dummy(Transform):
@@ -65,6 +70,7 @@ class Dummy(Transform):
         default=None, ge=1, description="Cap the index, most frequent first."
     )
     path_options = ("feature_index", "index_store")
+    comes_last = True
     operator_stem = "DummyEncode"
     extra_keys = (
         "instances", "featureIndexs", "featureCount", "numFeatures", "newFeatures", "unseen",
@@ -90,10 +96,29 @@ class Dummy(Transform):
 
     def column_items(self) -> list[str]:
         fields = self.settings.fields
-        return [f.name if not f.index or f.index.isdigit() else f.index for f in fields]
+        return [*(f.column for f in fields), *(f.name for f in fields if f.column.isdigit())]
+
+    def reading(self, schema: Schema, storage: Storage) -> Encoder:
+        features = self.settings.features(schema)
+        names = tuple(sorted(feature.name for feature in features))
+        target = self.settings.target(schema) if self._has_target(schema) else TARGET
+        return Encoder(target, features, names)
+
+    def check(self, schema: Schema, storage: Storage) -> Callable[[Batch], Batch]:
+        if not self._has_target(schema):
+            return lambda batch: batch
+        encoder = self.reading(schema, storage)
+        return lambda batch: encoder.read(_with_targets(batch, encoder.target)).batch
+
+    def _has_target(self, schema: Schema) -> bool:
+        named = schema.header and self.mode == "frozen"
+        return not named or TARGET in dict(self.settings.field_names(schema))
 
     def fit(self, table: Table[Batch]) -> Fitted:
-        context, schema = table.context, table.schema
+        context = table.context
+        if not self._has_target(table.schema):
+            table = with_row_numbers(table, self.settings.target_field.column)
+        target = self.settings.target(table.schema)
         given = None if self.feature_index is None else open_index(self.feature_index, context)
         store = None
         if self.index_store is not None:
@@ -101,38 +126,48 @@ class Dummy(Transform):
         if self.mode == "frozen":
             prior = PriorIndex.of_version(store, store.open(None)) if store and not given else given
             assert prior
-            encoder, _ = self._encoder(table, prior)
-            return _fitted(encoder, table.map(encoder.read), prior, 0)
+            encoder = self._encoder(table, prior)
+            keys = table.map(lambda batch: encoder.read(_with_targets(batch, target)))
+            return self._fitted(encoder, keys, prior, 0)
 
-        target = self.settings.target(schema)
         table = sample(table, self.neg_sample_rate, "negatives", lambda b: _negatives(b, target))
+        table = table.map(lambda batch: _with_targets(batch, target))
         if store:
             return self._extend_store(table, store, given)
-        prior = PriorIndex(given.names, given.meanings) if given else PriorIndex()
-        encoder, _ = self._encoder(table, prior)
-        keys, counts = self._count(table, encoder)
+        prior = replace(given, store=None, version=None) if given else PriorIndex()
+        encoder = self._encoder(table, prior)
+        keys, counts, hashed = self._count(table, encoder)
         added = self._new_names(counts, encoder, prior, scratch_writer(context))
-        return _fitted(encoder, keys, PriorIndex(prior.names + added), len(added))
+        final = PriorIndex(prior.names + added)
+        return self._fitted(encoder.with_hashed(hashed), keys, final, len(added))
 
-    def _encoder(self, table: Table[Batch], prior: PriorIndex) -> tuple[Encoder, Meanings]:
-        features = self.settings.features(table.schema)
-        meanings = merged_meanings(prior, meanings_of(features, table.schema))
-        encoder = Encoder(self.settings.target(table.schema), features, tuple(sorted(meanings)))
-        angel = find_angel_entries(prior.names, encoder.namers, table.context.engine)
-        return replace(encoder, angel=angel), meanings
+    def _encoder(self, table: Table[Batch], prior: PriorIndex) -> Encoder:
+        schema, each = table.schema, table.context.engine.each
+        encoder = remembering(self.reading(schema, table.context.storage), prior, schema)
+        names = merged_meanings(prior, meanings_of(encoder, schema))
+        encoder = replace(encoder, feature_names=tuple(sorted(names)))
+        encoder = replace(encoder, angel=find_angel_entries(prior.names, encoder.namers, each))
+        return encoder.matching(prior.names, schema, each)
 
-    def _count(self, table: Table[Batch], encoder: Encoder) -> tuple[Table[Keys], KeyTotals]:
+    def _count(
+        self, table: Table[Batch], encoder: Encoder
+    ) -> tuple[Table[Keys], KeyTotals, Hashed]:
         keys = table.map(encoder.read).cache()
         counts = keys.parts.sum_by_key("count", lambda own: _with_slots(own, encoder))
         if self.mode is None and (self.feature_index or self.index_store):
-            odd = keys.parts.reduce("read", lambda own: _odd_label(own.batch, TARGET), _first)
+            field = table.schema.field(encoder.target)
+            odd = keys.parts.reduce(
+                "read", lambda k: _odd_label(k.batch.cells(TARGET), field), _first
+            )
             if odd is not None:
                 raise InputError(
                     f"The target {quoted(odd)} is not 0, 1 or -1, so this may be prediction data. "
                     'Pass mode="frozen" to encode it with the index as it is, or mode="extend" '
                     "to add its features."
                 )
-        return keys, counts
+        if not any(source.hashed for source in encoder.sources):
+            return keys, counts, {}
+        return keys, counts, keys.parts.reduce("read", lambda own: own.hashed, _both)
 
     def _new_names(
         self, counts: KeyTotals, encoder: Encoder, prior: PriorIndex, writer: NameWriter
@@ -150,16 +185,18 @@ class Dummy(Transform):
         """Publish the next version. When another run gets there first, renumber on top of its."""
         context = table.context
         store.check_writable()
-        counted: tuple[Encoder, Table[Keys], KeyTotals] | None = None
+        counted: tuple[Encoder, Table[Keys], KeyTotals, Hashed] | None = None
         while True:
             newest = PriorIndex.of_version(store, store.newest())
             if seed and newest.version:
                 _check_seeded(newest, seed)
             prior = seed if seed and not newest.version else newest
-            encoder, meanings = self._encoder(table, prior)
+            encoder = self._encoder(table, prior)
             if counted is None or not _same_names(counted[0], encoder):
                 counted = encoder, *self._count(table, encoder)
-            _, keys, counts = counted
+            _, keys, counts, hashed = counted
+            encoder = encoder.with_hashed(hashed)
+            meanings = merged_meanings(prior, meanings_of(encoder, table.schema))
             if not newest.version:
                 log.warning("*** Creating a NEW index store at %s ***", store.path)
             if prior is seed:
@@ -170,11 +207,23 @@ class Dummy(Transform):
             if not version or len(added) or meanings != version.config:
                 version = store.publish(version, added, context.run, meanings)
             if version:
-                return _fitted(encoder, keys, PriorIndex.of_version(store, version), len(added))
+                return self._fitted(
+                    encoder, keys, PriorIndex.of_version(store, version), len(added)
+                )
+
+    def _fitted(self, encoder: Encoder, keys: Table[Keys], final: PriorIndex, added: int) -> Fitted:
+        result: dict[str, Any] = {"newFeatures": added}
+        if final.store and final.version:
+            number = final.version.number
+            result |= {"indexVersion": number, "index": f"{final.store.path}@{number}"}
+        names = self.settings.field_names(keys.schema)
+        return Fitted(DummyModel(replace(encoder, spellings=()), final.names, names), keys, result)
 
 
 def _same_names(first: Encoder, second: Encoder) -> bool:
-    return first.namers == second.namers and (first.angel is None) == (second.angel is None)
+    """Whether counts taken under one hold for the other. Spellings are never taken for equal."""
+    alike = first.namers == second.namers and first.spellings == second.spellings
+    return alike and (first.angel is None) == (second.angel is None)
 
 
 def _copied(names: NameList, store: IndexStore, context: Context) -> NameList:
@@ -192,28 +241,10 @@ def _check_seeded(newest: PriorIndex, seed: PriorIndex) -> None:
             )
 
 
-def _fitted(encoder: Encoder, keys: Table[Keys], final: PriorIndex, added: int) -> Fitted:
-    result: dict[str, Any] = {"newFeatures": added}
-    sections = []
-    if final.store and final.version:
-        number = final.version.number
-        result |= {"indexVersion": number, "index": f"{final.store.path}@{number}"}
-        sections = [growth(final.store, number)]
-    return Fitted(DummyModel(encoder, final.names), keys, result, sections)
-
-
-def growth(store: IndexStore, newest: int) -> Section:
-    numbers = np.unique(np.linspace(1, newest, CHARTED_VERSIONS).round().astype(int)).tolist()
-    sizes = [store.version(number).size for number in numbers]
-    chart = Bars(heights=sizes, first="version 1", last=str(newest))
-    columns = ["Version", "Features", "Features by version"]
-    return Section(title="Index growth", columns=columns, rows=[[newest, sizes[-1], chart]])
-
-
 def _with_slots(keys: Keys, encoder: Encoder) -> pl.DataFrame:
     """The first part also brings every bucket, so that each has an index whether used or not."""
     hashed = [namer for namer in encoder.namers if namer.feature.buckets]
-    if keys.batch.trail.part.number or not hashed:
+    if keys.batch.ledger.part or not hashed:
         return keys.keys
     slots = pl.concat([n.slot_names(pl.Series(np.arange(n.feature.buckets or 0))) for n in hashed])
     reserved = slots.to_frame("name").with_columns(count=pl.lit(ALWAYS_ADMITTED, pl.Int64))
@@ -224,16 +255,28 @@ def _first(first: object, second: object) -> Any:
     return second if first is None else first
 
 
-def _odd_label(batch: Batch, target: Column) -> object:
+def _both(first: Hashed, second: Hashed) -> Hashed:
+    return {source: values + second[source] for source, values in first.items()}
+
+
+def _with_targets(batch: Batch, target: str) -> Batch:
+    cells = batch.cells(target)
+    if batch.schema.field(target).missing is not None or cells.dtype.is_float():
+        cells = batch.values(target)
+    return batch.reject(unusable_ids(cells), lambda _: (target, NO_TARGET))
+
+
+def _odd_label(cells: pl.Series, field: TypedField) -> object:
     """The first target that is not 0, 1 or -1, if any is."""
-    cells = batch.categories(target)
-    odd = cells.filter(~to_numbers(cells)[0].is_in([0.0, 1.0, -1.0]).fill_null(False)).drop_nulls()
+    is_label = to_numbers(cells, field)[0].is_in([0.0, 1.0, -1.0]).fill_null(False)
+    odd = cells.filter(~is_label).drop_nulls()
     return odd[0] if len(odd) else None
 
 
 def _negatives(batch: Batch, target: Column) -> Array:
-    if (odd := _odd_label(batch, target)) is not None:
+    cells, field = batch.cells(target), batch.schema.field(target)
+    if (odd := _odd_label(cells, field)) is not None:
         raise InputError(
             f"neg_sample_rate needs labels 0, 1 and -1, but a target is {quoted(odd)}."
         )
-    return (to_numbers(batch.categories(target))[0] <= 0).fill_null(False).to_numpy()
+    return (to_numbers(cells, field)[0] <= 0).fill_null(False).to_numpy()

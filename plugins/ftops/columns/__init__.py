@@ -1,0 +1,1 @@
+"""Typed columns: what a value is, schemas, sparse vectors, and batches of rows."""

@@ -1,0 +1,88 @@
+"""What has happened to the rows of one part, so that each is accounted for."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from typing import Any, NamedTuple, Protocol
+
+from ftops.columns.schema import Column
+from ftops.errors import InputError
+from ftops.libs import pl
+
+
+class Place(NamedTuple):
+    file: str
+    unit: str
+    number: int
+    text: str
+
+
+class Fault(NamedTuple):
+    record: int
+    column: Column | None
+    reason: str
+    by_fit: bool = False
+    """Whether it is a value that a fitted step made, not the row as it came, that is at fault."""
+
+
+class Origin(Protocol):
+    """Where a part's rows came from."""
+
+    def places(self) -> Iterator[Place]:
+        """Where each record is. Slow, and only needed for bad rows."""
+
+    def label(self, column: Column) -> str:
+        """How a message refers to a column."""
+
+    def as_written(self) -> Mapping[str, pl.Series]:
+        """The text of any columns that were parsed as numbers, though their spelling is kept."""
+
+
+@dataclass(frozen=True)
+class Ledger:
+    origin: Origin
+    part: int = 0
+    share: float = 1.0
+    """About what fraction of the input the part is."""
+    set_aside: bool = False
+    advice: str = ""
+    """What a user can do about a bad row."""
+    faults: tuple[Fault, ...] = ()
+    counts: Counter[str] = field(default_factory=Counter)
+    """Of rows and cells that the report mentions, such as those sampled out."""
+    computed: frozenset[Column] = frozenset()
+    """The columns whose values a fitted step has made."""
+    surveys: Mapping[int, Any] = field(default_factory=dict)
+    """By the number of the step."""
+
+    def with_faults(self, faults: Sequence[Fault]) -> Ledger:
+        if faults and not self.set_aside:
+            fault = faults[0]
+            place = next(islice(self.origin.places(), fault.record, None))
+            where = f"{place.file} {place.unit} {place.number}"
+            if fault.column is not None:
+                where += f", {self.origin.label(fault.column)}"
+            raise InputError(f"{where}: {fault.reason}.\n{self.advice}".strip())
+        return replace(self, faults=(*self.faults, *faults))
+
+    def counting(self, **counts: int) -> Ledger:
+        return replace(self, counts=self.counts + Counter(counts))
+
+    def rejected(self) -> pl.DataFrame:
+        """The rows that were set aside, with their reasons."""
+        faults = {fault.record: fault for fault in reversed(self.faults)}
+        rows = [
+            (
+                place.file,
+                place.number,
+                None if fault.column is None else self.origin.label(fault.column),
+                fault.reason,
+                place.text,
+            )
+            for record, place in enumerate(self.origin.places())
+            if (fault := faults.get(record))
+        ]
+        return pl.DataFrame(rows, ["file", "line", "column", "reason", "row"], orient="row")

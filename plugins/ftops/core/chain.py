@@ -1,0 +1,82 @@
+"""A whole model: the steps of one transform, or of a pipeline."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import count
+from typing import Any
+
+from ftops.artifacts.lineage import Lineage
+from ftops.artifacts.model_file import saved, write_model
+from ftops.artifacts.names import NameList, NameWriter
+from ftops.artifacts.paths import Folder
+from ftops.columns.matching import Expected
+from ftops.columns.schema import Column, Schema
+from ftops.core.step import Step
+from ftops.engines.base import Each
+from ftops.errors import InputError
+from ftops.monitoring.surveys import Profile
+
+
+@saved("stage")
+@dataclass(frozen=True)
+class Stage:
+    """A step, and what is known of the data that it was fitted on."""
+
+    step: Step[Any]
+    schema: Schema
+    profile: Profile | None = None
+    fitted_on: Lineage | None = None
+    """None where the step learned nothing from data."""
+
+    @cached_property
+    def output_schema(self) -> Schema:
+        return self.step.output_schema(self.schema)
+
+
+@saved("chain")
+@dataclass(frozen=True)
+class Chain:
+    stages: tuple[Stage, ...]
+
+    def write(self, folder: Folder, each: Each) -> None:
+        numbers = count()
+
+        def copy(names: NameList) -> NameList:
+            writer = NameWriter(folder.path, folder.put, f"names-{next(numbers)}")
+            return NameList(
+                tuple(each("model", lambda n: names.write_chunk(n, writer), names.chunks()))
+            )
+
+        write_model(self, folder, copy)
+
+    @property
+    def output_schema(self) -> Schema:
+        return self.stages[-1].output_schema
+
+    @cached_property
+    def computed(self) -> frozenset[Column]:
+        return frozenset(column for stage in self.stages for column in stage.step.outputs)
+
+    @cached_property
+    def expected(self) -> Expected:
+        schema, steps = self.stages[0].schema, [stage.step for stage in self.stages]
+        read = dict.fromkeys(
+            str(c) for step in steps for c in step.reading.columns if c in schema.positions
+        )
+        used = {*read, *(column for step in steps[:-1] for column in step.outputs)}
+        ids = [step.row_id for step in steps if step.row_id and step.row_id not in used]
+        aliases = {a: c for step in steps for a, c in step.aliases.items() if c in schema.positions}
+        return Expected(schema, list(read), ids, aliases)
+
+    def inverse(self) -> Chain:
+        undone = []
+        for stage in reversed(self.stages):
+            if step := stage.step.inverse(stage.schema):
+                undone.append(Stage(step, stage.output_schema))
+                if undone[-1].output_schema.indexed:
+                    break  # Features turn back into names, not into columns.
+        if not undone:
+            raise InputError(f"{self.stages[-1].step.title} has no inverse: its work stays.")
+        return Chain(tuple(undone))

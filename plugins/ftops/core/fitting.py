@@ -1,0 +1,94 @@
+"""Fitting transforms in order, each on the output of those before it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from ftops.artifacts.lineage import Lineage
+from ftops.artifacts.paths import Storage
+from ftops.columns.batch import Batch
+from ftops.columns.schema import Column, Schema
+from ftops.core.chain import Chain, Stage
+from ftops.core.runner import StageRun, parsed_as_numbers
+from ftops.core.step import Transform
+from ftops.engines.table import Table
+from ftops.monitoring.surveys import Survey
+
+Check = Callable[[Batch], Batch]
+"""Sets aside the rows that something cannot take."""
+
+
+@dataclass(frozen=True)
+class Fit:
+    stages: list[StageRun]
+    table: Table[Batch]
+    """The output, not yet computed."""
+    result: dict[str, Any]
+
+    @property
+    def chain(self) -> Chain:
+        return Chain(tuple(run.stage for run in self.stages))
+
+    def profiled(self, surveys: Mapping[int, Survey]) -> Chain:
+        """The model, given the surveys that computing the output took."""
+        return Chain(
+            tuple(
+                replace(stage, profile=surveys[number].profile(stage.fitted_on is not None))
+                for number, stage in enumerate(self.chain.stages)
+            )
+        )
+
+
+def numbers_to_parse(
+    transforms: Sequence[Transform], schema: Schema, storage: Storage
+) -> tuple[set[Column], set[Column]]:
+    first = transforms[0].reading(schema, storage)
+    # A step that keeps its cells keeps its columns, so the next one has the same to choose from.
+    following = transforms[1:2] if first.keeps_cells else ()
+    return parsed_as_numbers([first, *(one.reading(schema, storage) for one in following)])
+
+
+def fit(
+    transforms: Sequence[Transform],
+    table: Table[Batch],
+    lineage: Lineage,
+    set_aside: bool = False,
+    last_check: Callable[[Schema], Check | None] = lambda _: None,
+) -> Fit:
+    """`last_check` is that of the sink, for output of a given schema.
+
+    A row that a later step sets aside must shape no earlier one. So the fit starts again without
+    such rows, which it finds by running the stages fitted so far.
+    """
+    stages, result, rows = list[StageRun](), dict[str, Any](), table
+    for number, transform in enumerate([*transforms, None]):
+        if set_aside and any(run.stage.fitted_on for run in stages):
+            schema, storage = rows.schema, rows.context.storage
+            check = transform.check(schema, storage) if transform else last_check(schema)
+            if check and rows.parts.reduce("check", partial(_late_faults, check)):
+                screened = table.map(partial(_screened, stages, check))
+                return fit(transforms, screened, lineage, set_aside, last_check)
+        if transform:
+            fitted = transform.fit(rows)
+            fitted_on = lineage if transform.learns else fitted.borrowed_from
+            stage = Stage(fitted.step, fitted.inputs.schema, fitted_on=fitted_on)
+            stages.append(StageRun(stage, fitted.step.reading, number))
+            rows = fitted.inputs.of(stages[-1].finish(fitted.inputs.parts))
+            rows, result = rows.with_schema(stage.output_schema), result | fitted.result
+    return Fit(stages, rows, result)
+
+
+def _late_faults(check: Check, batch: Batch) -> int:
+    new = check(batch).ledger.faults[len(batch.ledger.faults) :]
+    return sum(not fault.by_fit for fault in new)
+
+
+def _screened(stages: Sequence[StageRun], check: Check, batch: Batch) -> Batch:
+    trial = batch
+    for stage in stages:
+        trial = stage.on_batch(trial)
+    new = check(trial).ledger.faults[len(batch.ledger.faults) :]
+    return batch.with_faults([fault for fault in new if not fault.by_fit])

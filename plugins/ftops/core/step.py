@@ -1,0 +1,141 @@
+"""A transform is options that can be fitted. A step is what its fit learned."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeAlias
+
+from ftops.artifacts.lineage import Lineage
+from ftops.artifacts.paths import Folder, Storage
+from ftops.columns.batch import Batch
+from ftops.columns.schema import Column, Schema
+from ftops.columns.vectors import Vectors
+from ftops.core.reading import In, Reading
+from ftops.engines.base import Each
+from ftops.engines.table import Table
+from ftops.engines.vocabulary import Lookup
+from ftops.errors import InputError
+from ftops.libs import Array, np
+from ftops.options import Job
+
+if TYPE_CHECKING:
+    from ftops.libs import pl
+
+Results: TypeAlias = "Array | Sequence[pl.Series] | Vectors"
+"""A matrix with a row for each output, a series for each, or the new vector column."""
+RowFunction = Callable[[list[Any]], list[Any]]
+
+
+class Step(ABC, Generic[In]):
+    """The mathematics of one transform. The runner reads its inputs and places its results."""
+
+    shapes_values: ClassVar[bool] = True
+    """Whether a fit's data shape the values written, so that splitting those would leak."""
+
+    @property
+    @abstractmethod
+    def reading(self) -> Reading[In]: ...
+
+    @abstractmethod
+    def transform(self, inputs: In) -> Results: ...
+
+    @abstractmethod
+    def output_schema(self, schema: Schema) -> Schema:
+        """The columns that this step makes of data with this schema."""
+
+    @property
+    def outputs(self) -> Sequence[Column]:
+        """The columns that `transform` gives."""
+        return self.reading.columns
+
+    @property
+    def title(self) -> str:
+        return type(self).__name__.removesuffix("Model")
+
+    # What only some steps have
+
+    @property
+    def row_id(self) -> str | None:
+        """A column that is only passed on, so that rows can be numbered where it is absent."""
+        return None
+
+    @property
+    def aliases(self) -> Mapping[str, str]:
+        """The names that the config gives to columns."""
+        return {}
+
+    @property
+    def lookup(self) -> Lookup | None:
+        """Names among which the engine finds the `keys` of the inputs, as their `found`."""
+        return None
+
+    def reading_for(self, schema: Schema, each: Each) -> Reading[In]:
+        """The reading, made ready for the types that new data has."""
+        return self.reading
+
+    def row_function(self, schema: Schema) -> RowFunction | None:
+        """A quick way from the cells of the reading's columns to those of the outputs."""
+        return None
+
+    def inverse(self, schema: Schema) -> Step[Any] | None:
+        """The step that undoes this one, given this one's input. None leaves its work in place."""
+        raise InputError(f"{self.title} discards information, so it has no inverse.")
+
+    def tally(self, results: Any) -> Array:
+        """Counts to sum over all rows, for the report."""
+        return np.zeros(0)
+
+    def export(self, schema: Schema, out: Folder, each: Each) -> dict[str, Any]:
+        """Write any further outputs. Returns result keys; a Folder stands for its path."""
+        return {}
+
+
+@dataclass(frozen=True)
+class Fitted:
+    step: Step[Any]
+    inputs: Table[Any]
+    """The fit's rows, as the step reads them."""
+    result: dict[str, Any] = field(default_factory=dict)
+    borrowed_from: Lineage | None = None
+    """The rows that an earlier fit saw, if this step takes its parameters."""
+
+
+class Transform(Job):
+    extra_keys: ClassVar[tuple[str, ...]] = ()
+    """What a fit adds to the result."""
+    comes_last: ClassVar[bool] = False
+    """Whether it leaves no columns for another step."""
+
+    @classmethod
+    def result_keys(cls) -> tuple[str, ...]:
+        return ("data", "model", *cls.extra_keys)
+
+    @property
+    def steps(self) -> Sequence[Transform]:
+        return (self,)
+
+    @property
+    def learns(self) -> bool:
+        """Whether the step depends on the data, so that fitting it on test data would leak."""
+        return True
+
+    @abstractmethod
+    def reading(self, schema: Schema, storage: Storage) -> Reading[Any]: ...
+
+    def check(self, schema: Schema, storage: Storage) -> Callable[[Batch], Batch]:
+        """Sets aside the rows that a fit would, and learns nothing."""
+        reading = self.reading(schema, storage)
+        return lambda batch: reading.read(batch).batch
+
+    def learn(self, reading: Any, table: Table[Any]) -> Step[Any]:
+        """Fit on a table of what the reading gives."""
+        raise NotImplementedError
+
+    def fit(self, table: Table[Batch]) -> Fitted:
+        reading = self.reading(table.schema, table.context.storage)
+        inputs = table.map(reading.read)
+        inputs = inputs.cache() if self.learns else inputs
+        with np.errstate(all="ignore"):
+            return Fitted(self.learn(reading, inputs), inputs)

@@ -1,0 +1,57 @@
+"""Choosing a sink: the input's own format and style, unless the options say otherwise."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from ftops.columns.schema import Column, Schema
+from ftops.errors import InputError
+from ftops.io.csv.sink import CsvSink
+from ftops.io.instances import InstancesSink
+from ftops.io.libsvm import LibsvmSink
+from ftops.io.parquet import ParquetSink
+from ftops.io.sink import Sink
+from ftops.io.source import Source, Style
+from ftops.options import RunOptions
+
+
+def can_copy_lines(style: Style, options: RunOptions) -> bool:
+    """Whether a row that no step changes can be written as the line that it was."""
+    return options.output_format in (None, style.format) and options.output_sep in (None, style.sep)
+
+
+def choose_sink(
+    source: Source,
+    scanned: Schema,
+    schema: Schema,
+    options: RunOptions,
+    computed: Collection[Column] = (),
+) -> Sink:
+    """For output of this schema. `scanned` has the names that the source's columns were given."""
+    style, made_instances = source.style, schema.indexed and not source.schema.indexed
+    chosen = options.output_format or ("dummy" if made_instances else style.format)
+    names = () if schema.vector else scanned.names
+    spellings = dict(zip(names, style.spellings, strict=False))
+    if chosen == "libsvm":
+        if schema.vector and schema.vector.named:
+            raise InputError("libsvm cannot hold feature names. Write dense text or Parquet.")
+        return LibsvmSink(schema)
+    if chosen == "parquet":
+        types = {
+            name: arrow_type
+            for name, arrow_type in zip(names, style.arrow_types, strict=False)
+            if name not in computed and not scanned.field(name).declared
+        }
+        distinct = len(set(spellings.values())) == len(spellings)
+        return ParquetSink(
+            schema, {n: text.strip() for n, text in spellings.items() if distinct}, types
+        )
+    if schema.indexed:
+        return InstancesSink(
+            schema, options.output_sep or (style.sep if style.format == "dummy" else ",")
+        )
+    if chosen == "dummy":
+        raise InputError('Only Dummy writes output_format="dummy".')
+    sep = options.output_sep or style.sep
+    header = spellings if source.schema.header and options.header is not False else None
+    return CsvSink(schema, sep, style.decimal if sep != "," else ".", header, sep == style.sep)

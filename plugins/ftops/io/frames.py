@@ -1,0 +1,235 @@
+"""Tables in memory: Polars, pandas, Arrow, NumPy and SciPy."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ftops.artifacts.lineage import Lineage, digest
+from ftops.columns.batch import Batch
+from ftops.columns.fields import Field, Vector
+from ftops.columns.ledger import Place
+from ftops.columns.row_values import series_of
+from ftops.columns.schema import LABEL, Schema
+from ftops.columns.vectors import Vectors, offsets_of
+from ftops.errors import InputError
+from ftops.io import parts
+from ftops.io.parts import Part
+from ftops.io.source import PartOrigin, Reader, Source, Style
+from ftops.libs import Array, np, pa, pl, sparse
+
+Placed = Sequence[tuple[Any, "int | pl.Series"]]
+"""Each output column's key, and either its cells or its position in the input."""
+
+
+def library_of(data: Any) -> str:
+    modules = (kind.__module__.partition(".")[0] for kind in type(data).__mro__)
+    return next((name for name in modules if name in (*FRAMES, "scipy")), "")
+
+
+def csr(vectors: Vectors, width: int, values: Array | None = None) -> Any:
+    values = np.ones(len(vectors.codes)) if values is None else values
+    shape = len(vectors.lengths), width
+    return sparse.csr_matrix((values, vectors.indices, offsets_of(vectors.lengths)), shape)
+
+
+class Frame(ABC):
+    """A table whose columns are converted only if asked for, so that the others stay untouched."""
+
+    keyed = True
+
+    def __init__(self, data: Any) -> None:
+        self.data = data
+
+    @property
+    @abstractmethod
+    def keys(self) -> list[Any]: ...
+
+    @abstractmethod
+    def _column(self, at: int) -> pl.Series: ...
+
+    @abstractmethod
+    def rebuilt(self, columns: Placed) -> Any:
+        """A table of the same kind."""
+
+    def column(self, at: int) -> pl.Series:
+        cells = self._column(at)
+        gaps = cells.null_count() + (cells.is_nan().sum() if cells.dtype.is_float() else 0)
+        if gaps == len(cells) > 0:  # Its type is a library's guess.
+            return pl.Series([None] * len(cells))
+        # Categories' codes depend on what else the process has read.
+        return cells.cast(pl.String) if cells.dtype in (pl.Categorical, pl.Enum) else cells
+
+    def schema(self) -> Schema:
+        """The columns, with their types not yet known."""
+        fields = [Field(str(key), "other") for key in self.keys]
+        return Schema.named(fields) if self.keyed else Schema.unnamed(fields)
+
+
+class PolarsFrame(Frame):
+    @property
+    def keys(self) -> list[Any]:
+        if not isinstance(self.data, pl.DataFrame):
+            raise InputError(
+                f"A Polars table must be a DataFrame, not a {type(self.data).__name__}."
+            )
+        return self.data.columns
+
+    def _column(self, at: int) -> pl.Series:
+        return pl.Series(self.data.to_series(at))
+
+    def rebuilt(self, columns: Placed) -> Any:
+        return pl.DataFrame({k: self._column(c) if isinstance(c, int) else c for k, c in columns})
+
+
+class ArrowFrame(Frame):
+    @property
+    def keys(self) -> list[Any]:
+        return list(self.data.column_names)
+
+    def _column(self, at: int) -> pl.Series:
+        return pl.Series(self.data.column(at))
+
+    def rebuilt(self, columns: Placed) -> Any:
+        arrays = [self.data.column(c) if isinstance(c, int) else c.to_arrow() for _, c in columns]
+        return pa.Table.from_arrays(arrays, [key for key, _ in columns])
+
+
+class PandasFrame(Frame):
+    @property
+    def keys(self) -> list[Any]:
+        if self.data.ndim != 2:
+            raise InputError("This takes a DataFrame. For one row, use transform_row.")
+        return list(self.data.columns)
+
+    def _column(self, at: int) -> pl.Series:
+        cells = self.data.iloc[:, at]
+        if cells.dtype != object:
+            return pl.Series(pa.array(cells, from_pandas=True))
+        with suppress(pa.ArrowException, OverflowError, TypeError):
+            if (array := pa.array(cells, from_pandas=True)).type in (pa.string(), pa.bool_()):
+                return pl.Series(array)
+        return series_of(cells)
+
+    def rebuilt(self, columns: Placed) -> Any:
+        import pandas as pd
+
+        def as_pandas(cells: int | pl.Series) -> Any:
+            if isinstance(cells, int):
+                return self.data.iloc[:, cells]
+            if cells.dtype in (pl.Int64, pl.UInt64) and cells.has_nulls():  # Floats would round.
+                return pd.Series(cells.to_list(), self.data.index, str(cells.dtype))
+            return cells.to_pandas().set_axis(self.data.index)
+
+        table = pd.DataFrame(dict(enumerate(as_pandas(cells) for _, cells in columns)))
+        return table.set_axis([key for key, _ in columns], axis=1)
+
+
+class NumpyFrame(Frame):
+    keyed = False
+
+    @property
+    def keys(self) -> list[Any]:
+        if self.data.ndim != 2:
+            raise InputError("This takes a 2-D array. For one row, use transform_row.")
+        return list(range(self.data.shape[1]))
+
+    def _column(self, at: int) -> pl.Series:
+        cells = np.asarray(self.data)[:, at]
+        return series_of(cells) if cells.dtype == object else pl.Series(cells)
+
+    def rebuilt(self, columns: Placed) -> Any:
+        data = np.asarray(self.data)
+        arrays = [data[:, c] if isinstance(c, int) else c.to_numpy() for _, c in columns]
+        exact = all(
+            own.dtype.kind in "fb" or (own.dtype.kind in "iu" and abs(own).max(initial=0) < 2**53)
+            for own in arrays
+        )
+        if not exact:
+            arrays = [
+                data[:, c] if isinstance(c, int) else np.array(c.to_list()) for _, c in columns
+            ]
+        return np.column_stack([own if exact else own.astype(object) for own in arrays])
+
+
+FRAMES = {"polars": PolarsFrame, "pyarrow": ArrowFrame, "pandas": PandasFrame, "numpy": NumpyFrame}
+
+
+def frame_of(data: Any) -> Frame:
+    if (kind := FRAMES.get(library_of(data))) is None:
+        raise InputError(f"A table must be of Polars, pandas, Arrow or NumPy, not {type(data)}.")
+    return kind(data)  # type: ignore[abstract]
+
+
+def typed(schema: Schema, columns: dict[str, pl.Series]) -> Schema:
+    """The schema with the types that these columns turned out to have."""
+    found = (Field.of(name, cells.dtype) for name, cells in columns.items())
+    return schema.with_fields(
+        replace(schema.field(own.name), holds=own.holds, listed=own.listed) for own in found
+    )
+
+
+def matrix_vectors(data: Any, base: int) -> Vectors:
+    """Column 0 of a SciPy matrix or a NumPy array is the index `base`."""
+    matrix = sparse.csr_array(data, dtype=float, copy=True)
+    matrix.sum_duplicates()
+    indices = matrix.indices.astype(np.int64) + base
+    return Vectors(np.diff(matrix.indptr), indices, pl.Series(matrix.data))
+
+
+@dataclass(frozen=True)
+class Rows(Part):
+    """A part that holds its rows."""
+
+    columns: Sequence[pl.Series | None] = ()
+    vectors: Vectors | None = None
+    first: int = 0
+    count: int = 0
+
+
+@dataclass(frozen=True)
+class MemoryReader(Reader):
+    advice: str = ""
+
+    def read(self, origin: PartOrigin) -> Batch:
+        part, schema = origin.part, origin.scan.schema
+        assert isinstance(part, Rows)
+        pairs = zip(schema.names, part.columns, strict=True)
+        columns = {name: cells for name, cells in pairs if cells is not None}
+        return Batch(schema, columns, np.arange(part.count), origin.ledger(), part.vectors)
+
+    def places(self, part: Part) -> Iterator[Place]:
+        assert isinstance(part, Rows)
+        for row in range(part.count):
+            cells = (own[row] for own in part.columns if own is not None)
+            yield Place("The data's", "row", part.first + row, ", ".join(map(str, cells)))
+
+
+def open_frame(data: Any) -> Source:
+    """A table in memory as the input of a fit or a job."""
+    vectors, spellings = None, tuple[str, ...]()
+    if library_of(data) == "scipy":
+        vectors, columns = matrix_vectors(data, 1), [pl.Series(np.arange(data.shape[0]))]
+        schema = Schema((Field.typed(LABEL, "integer"),), vector=Vector(1, data.shape[1] + 1))
+    else:
+        frame = frame_of(data)
+        columns = [frame.column(at) for at in range(len(frame.keys))]
+        fields = [Field.of(str(key), c.dtype) for key, c in zip(frame.keys, columns, strict=True)]
+        named = frame.keys != list(range(len(fields)))
+        schema = Schema.named(fields) if named else Schema.unnamed(fields)
+        spellings = tuple(field.name for field in fields if named)
+    if not columns or not (rows := len(columns[0])):
+        raise InputError("The table has no rows.")
+    size = 8 * (rows * len(columns) + (len(vectors.codes) if vectors else 0))
+    step = max(rows * parts.part_bytes(size) // size, 1)
+    cut: list[Part] = []
+    for first in range(0, rows, step):
+        own, length = [cells.slice(first, step) for cells in columns], min(step, rows - first)
+        some = vectors and vectors.take(np.arange(first, first + length))
+        cut.append(Rows(len(cut), (), length / rows, own, some, first, length))
+    lineage = Lineage(digest(rows, [cells.head(100).to_list() for cells in columns[:100]]))
+    style = Style("libsvm" if vectors else "parquet", spellings=spellings)
+    return Source(MemoryReader(Reader.advice), schema, cut, style, lineage)

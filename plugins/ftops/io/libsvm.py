@@ -1,0 +1,141 @@
+"""libsvm: `label index:value …`, with comments and `qid:` kept."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, replace
+from typing import IO
+
+from ftops.artifacts.lineage import Lineage
+from ftops.artifacts.manifest import Dataset
+from ftops.columns.batch import Batch
+from ftops.columns.fields import Field, Vector
+from ftops.columns.schema import INDICES, LABEL, Schema
+from ftops.columns.values import as_text, to_numbers, with_decimal_point
+from ftops.columns.vectors import Vectors, entry_order, lists
+from ftops.errors import quoted
+from ftops.io.lines import LineReader, tokens, without_rows
+from ftops.io.sink import Sink, write_lines
+from ftops.libs import np, pl
+
+SCHEMA = Schema((Field(LABEL),), vector=Vector())
+QID, COMMENT = "qid", "comment"  # These travel with a batch, unseen by its schema.
+_LIBSVM_LINE = re.compile(rb"\s*[^\s#;]+(?:\s+qid:\S+)?((?:\s+[0-9]+:[^\s:,]+)*+)\s*(?:#.*)?")
+
+
+def looks_like_libsvm(head: bytes) -> bool:
+    lines = [line for line in head.splitlines()[:5000] if line.strip()[:1] not in (b"", b"#")]
+    matches = [match for line in lines if (match := _LIBSVM_LINE.fullmatch(line))]
+    return len(matches) * 2 >= len(lines) and any(match[1] for match in matches)
+
+
+@dataclass(frozen=True)
+class LibsvmReader(LineReader):
+    comment = "#"
+
+    def parse(self, lines: Batch) -> Batch:
+        text, extras = lines.lines, {}
+        assert text is not None
+        if text.str.contains("#", literal=True).any():
+            extras[COMMENT] = text.str.extract(r"\s(#.*)")
+            text = text.str.replace(r"\s+#.*", "")
+        if text.str.contains(r"\t|  ").any():
+            text = text.str.replace_all(r"[ \t]+", " ")
+        if text.str.contains(" qid:", literal=True).any():
+            extras[QID] = text.str.extract(r"^\S+ (qid:\S+)")
+            text = text.str.replace(r"^(\S+) qid:\S+", "${1}")
+
+        words = text.str.split(" ")
+        labels = words.list.first()
+        pairs, rows = tokens(words.list.slice(1))
+        keys, entries = pairs.str.splitn(":", 2).struct.unnest().get_columns()
+        indices = keys.cast(pl.Int64, strict=False).fill_null(-1).to_numpy()
+        malformed = np.flatnonzero((indices < 0) | (entries == "").fill_null(True).to_numpy())
+        if len(malformed):
+            reasons = [f"{quoted(pair)} is not index:value" for pair in pairs.gather(malformed)]
+            return self.parse(without_rows(lines, rows[malformed], reasons))
+        if len(unlabelled := np.flatnonzero(labels.str.contains(r"^[0-9]+:[^:]+$").to_numpy())):
+            reasons = ["the row has no label"] * len(unlabelled)
+            return self.parse(without_rows(lines, unlabelled, reasons))
+
+        same_row = rows[1:] == rows[:-1]
+        if (same_row & (indices[1:] <= indices[:-1])).any():
+            order = entry_order(rows, indices)
+            indices, entries = indices[order], entries.gather(order)
+            if len(repeats := np.flatnonzero(same_row & (indices[1:] == indices[:-1]))):
+                reasons = [f"index {index} appears twice" for index in indices[repeats]]
+                return self.parse(without_rows(lines, rows[repeats], reasons))
+        vectors = Vectors(np.bincount(rows, minlength=len(lines)), indices, entries)
+        return replace(lines, columns={LABEL: labels, **extras}, vector_column=vectors)
+
+
+@dataclass(frozen=True)
+class LibsvmSink(Sink):
+    """Of columns, the first is the label, and the others keep their numbers as indices."""
+
+    format = "libsvm"
+
+    @property
+    def suffix(self) -> str:
+        return ".libsvm"
+
+    @property
+    def may_reject(self) -> bool:
+        return not self.schema.sparse
+
+    def convert(self, batch: Batch) -> Batch:
+        batch = batch if self.schema.sparse else _as_vectors(batch)
+        if batch.lines is not None or (entries := batch.vectors.entries) is None:
+            return batch
+        if entries.dtype == pl.String:
+            entries = entries.filter(entries.str.contains(r"^[^0-9+.-]").fill_null(True))
+        numbers, words = to_numbers(entries)
+        gaps = numbers.fill_nan(None).null_count() - (0 if words is None else int(words.sum()))
+        return replace(batch, ledger=batch.ledger.counting(libsvm_gaps=gaps))
+
+    def write(self, batch: Batch, file: IO[bytes]) -> None:
+        write_lines(libsvm_lines(batch), file)
+
+    def dataset(self, rows: int, lineage: Lineage) -> Dataset:
+        schema = self.schema
+        binned = [schema.position(column) for column in schema.binned]
+        changes = {"binned": binned, "width": schema.span.stop + schema.indexed}
+        return super().dataset(rows, lineage).model_copy(update=changes)
+
+
+def _as_vectors(batch: Batch) -> Batch:
+    def text(column: str) -> pl.Series:
+        cells = with_decimal_point(batch.cells(column), batch.schema.field(column))
+        return as_text(cells).str.strip_chars()
+
+    label, *columns = batch.schema.names
+    unfit = text(label).str.contains(r"^$|^#|\s").fill_null(True).to_numpy()
+    batch = batch.reject(unfit, lambda _: (label, "a libsvm label cannot be empty or hold a space"))
+    if batch.schema.indexed:
+        vectors = Vectors(batch.vectors.lengths, batch.vectors.indices + 1)
+    else:
+        batch, values = batch.numbers(columns)
+        row, at = np.nonzero(values.T)
+        # Each value keeps the text that it has in dense output.
+        texts = pl.concat([pl.Series([], dtype=pl.String), *map(text, columns)])
+        entries = texts.gather(at * len(batch) + row)
+        entries = entries.str.replace("(?i)^true$", "1")
+        entries = entries.scatter(np.flatnonzero(np.isnan(values[at, row])), None)
+        vectors = Vectors(np.bincount(row, minlength=len(batch)), at + 1, entries)
+    return Batch(SCHEMA, {LABEL: text(label)}, batch.records, batch.ledger, vectors)
+
+
+def libsvm_lines(batch: Batch) -> pl.Series:
+    if batch.lines is not None:
+        return batch.lines
+    vectors = batch.vectors
+    entries = pl.DataFrame({"index": vectors.indices, "value": as_text(vectors.values)})
+    pairs = entries.select(pl.format("{}:{}", "index", pl.col("value").fill_null("NaN")))
+    joined = lists(pairs.to_series(), vectors.lengths).list.join(" ").replace("", None)
+    columns = {**batch.columns, INDICES: joined}
+    order = [name for name in (LABEL, QID, INDICES, COMMENT) if name in columns]
+    return (
+        pl.DataFrame(columns)
+        .select(pl.concat_str(order, separator=" ", ignore_nulls=True))
+        .to_series()
+    )

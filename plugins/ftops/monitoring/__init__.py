@@ -1,0 +1,1 @@
+"""Watching what goes into each step: surveys, profiles and drift."""

@@ -1,0 +1,5 @@
+"""Impute: fill missing values."""
+
+from ftops.transforms.impute.transform import Impute
+
+__all__ = ["Impute"]

@@ -1,3 +1,5 @@
+from contextlib import nullcontext
+
 import pytest
 
 import ftops
@@ -55,3 +57,25 @@ def test_a_model_of_the_whole_or_of_another_fold_is_refused_on_a_test_part(bench
     assert bench.apply(fit, split["test"])["rows"]
     with pytest.raises(ftops.LeakageError):
         bench.apply(fit, folds[1]["test"])
+
+
+def test_bounds_from_a_fit_on_the_whole_are_refused_on_its_test_part(bench, split):
+    bounds = bench.run(discrete("equFre", 2), ROWS)["bounds"]
+    with pytest.raises(ftops.LeakageError, match="includes this test part"):
+        bench.run(ftops.Discrete(bounds=bounds), split["test"])
+    with pytest.raises(ftops.LeakageError, match="fitted on the whole"):
+        bench.run(ftops.Split(), bench.run(ftops.Discrete(bounds=bounds), ROWS)["data"])
+
+
+@pytest.mark.parametrize(
+    ("steps", "leaks"),
+    [
+        ([ftops.Impute(config={"feature": [{"id": 3, "missingValue": 0}]}), dummy()], False),
+        ([ftops.Normalizer(columns="1"), scaler()], True),
+    ],
+)
+def test_a_fit_and_its_replay_have_one_lineage(bench, steps, leaks):
+    fit = bench.run(ftops.Pipeline(config={"steps": steps}), ROWS)
+    for result in fit, bench.apply(fit, ROWS):
+        with pytest.raises(ftops.LeakageError) if leaks else nullcontext():
+            assert bench.run(ftops.Split(), result["data"])["rows"] == len(ROWS)

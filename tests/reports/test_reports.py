@@ -61,3 +61,26 @@ def test_values_and_names_stay_text(bench):
     for result in bench.run(dummy(), f"1,{tag}\n"), bench.run(scaler(), f"id,{tag}\n1,2\n"):
         page = Path(result["report"]).read_text()
         assert ("<script" in page, "&lt;script&gt;" in page) == (False, True)
+
+
+@pytest.mark.parametrize("cells", ["aab", "112"])
+@pytest.mark.parametrize("way", [{"fillMethod": "count"}, {"missingValue": "1"}])
+def test_drift_watches_the_input_of_every_step(bench, cells, way):
+    fit = bench.run(ftops.Impute(config={"feature": [{"id": 1, **way}]}), enumerate(cells))
+    gaps = "0,\n1,\n2,\n"
+    assert bench.apply(fit, gaps)["maxMissingRate"] == 1
+    with pytest.raises(ftops.DriftError, match="column 1 has drifted"):
+        bench.apply(fit, gaps, max_psi=0.2)
+
+
+def test_the_unseen_gate_measures_the_rise_over_training(bench):
+    train = "1,a\n1,a\n1,b\n1,c\n"
+    fit = bench.run(dummy(count_threshold=2), train)
+    assert bench.apply(fit, train, max_unseen_rate=0.01)["maxUnseenRate"] == 0.5
+    with pytest.raises(ftops.DriftError, match=r"0.25 is above max_unseen_rate"):
+        bench.apply(fit, "1,a\n1,x\n1,y\n1,z\n", max_unseen_rate=0.2)
+
+
+def test_a_gap_in_libsvm_output_is_pointed_out(bench):
+    fit = bench.run(scaler(columns="1-3"), "1,1,,3\n0,2,5,4\n0,3,6,5\n", output_format="libsvm")
+    assert re.search(r"NaN: 1\..*XGBoost.*Impute", " ".join(report(fit).attention))

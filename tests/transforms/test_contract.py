@@ -1,8 +1,15 @@
 """What every transform promises."""
 
+import io
+import json
+import re
 import shutil
+from pathlib import Path
 
+import numpy as np
 import pytest
+from scipy import sparse
+from sklearn import datasets
 
 import ftops
 from ftops.transforms import transform_types
@@ -36,9 +43,13 @@ def test_threads_and_spilling_change_nothing(bench, job, monkeypatch):
 
 def test_untouched_cells_keep_their_text(bench, job):
     fit = bench.run(job, ROWS)
-    kept = [0] if "instances" in fit else [0, 4, 5]
+    # Where each untouched column of the input stands in the output.
+    kept = (
+        {0: 0, 4: 2, 5: 3} if isinstance(job, ftops.PCA | ftops.Normalizer) else {0: 0, 4: 4, 5: 5}
+    )
     for row, written in zip(ROWS, cells(fit), strict=True):
-        assert all(str(row[at]) in written for at in kept)
+        for before, after in [(0, 0)] if "instances" in fit else kept.items():
+            assert written[after] == str(row[before])
 
 
 def test_a_row_gives_what_the_batch_gave(bench, job):
@@ -53,10 +64,50 @@ def test_a_row_gives_what_the_batch_gave(bench, job):
 
 
 def test_bad_rows_that_are_set_aside_leave_no_mark(bench, job):
-    bad = [[1, 2], ["", "x", "x", "x", "v1", "7"]]
+    """Each has numbers far from the others', which would move any fit that saw them."""
+    bad = [[1, 1e6], ["", 1e6, "x", "x", "leak", "7"], ["", "x", 1e6, "x", "leak", "7"]]
+    if not isinstance(job, ftops.Impute | ftops.PCA | ftops.Normalizer):
+        bad.append(["", "x", "x", 1e6, "leak", "7"])  # A pipeline's first step takes this one.
     dirty = bench.run(job, [*ROWS[:200], *bad, *ROWS[200:]], on_bad_rows="set-aside")
     clean = bench.run(job, ROWS)
-    assert (dirty["rows"], dirty["rejectedRows"]) == (len(ROWS), 2)
+    assert (dirty["rows"], dirty["rejectedRows"]) == (len(ROWS), len(bad))
     for row, expected in zip(cells(dirty), cells(clean), strict=True):
         pairs = ((a, b) for a, b in zip(row, expected, strict=True) if a != b)
         assert all(float(a) == pytest.approx(float(b), abs=1e-6) for a, b in pairs)
+    assert learned(dirty) == [w if isinstance(w, str) else pytest.approx(w) for w in learned(clean)]
+
+
+def learned(fit):
+    """Every number and word of the steps in a saved model."""
+    stages = json.loads(Path(fit["model"], "model.json").read_bytes())["model"]["stages"]
+    words = re.findall(r"[\w.+-]+", json.dumps([stage["step"] for stage in stages]))
+    return [float(word) if re.fullmatch(r"-?[0-9][0-9.e+-]*", word) else word for word in words]
+
+
+@pytest.mark.parametrize("name", sorted(every_transform()))
+def test_libsvm_gives_what_columns_give_in_files_matrices_and_rows(bench, name):
+    job = every_transform()[name]
+    # In columns, these two put their results last. Given the last columns, that changes nothing.
+    job = job.model_copy(update={"columns": ("3-4",)}) if name in ("pca", "normalizer") else job
+    rows = [[y, a, b, c or 0, len(tags) % 3] for y, a, b, c, tags, _ in ROWS[:60]]
+    words = [[str(y), *(f"{at}:{v}" for at, v in enumerate(row, 1) if v)] for y, *row in rows]
+    as_libsvm = "".join(" ".join(row) + "\n" for row in words)
+    fit = bench.run(job, as_libsvm, output_format="libsvm")
+    width = fit.get("numFeatures", 4)
+
+    def parsed(content):
+        return datasets.load_svmlight_file(
+            io.BytesIO(content.encode()), n_features=width, zero_based=False
+        )[0]
+
+    expected = parsed(text(bench.run(job, rows, output_format="libsvm"))).toarray()
+    model = ftops.load(fit["model"])
+    served = [model.transform_row(row) for row in words]
+    if "instances" in fit:
+        served = [[y, *(f"{at + 1}:1" for at in indices)] for y, *indices in served]
+    for found in (
+        parsed(text(fit)),
+        model.transform(sparse.csr_matrix([row[1:] for row in rows])),
+        parsed("".join(" ".join(row) + "\n" for row in served)),
+    ):
+        np.testing.assert_allclose(found.toarray(), expected, atol=1e-9)

@@ -8,7 +8,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import ftops
-from ftops.formats import parts
+from ftops.io import parts
 from tests.support import cells, content, dummy, lines, text
 
 LABELS = st.lists(st.sampled_from("aaabbc"), min_size=8, max_size=120)

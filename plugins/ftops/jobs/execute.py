@@ -32,7 +32,7 @@ from ftops.libs import np, pl
 from ftops.options import Job
 from ftops.report_model import Report
 from ftops.reports.overview import overview
-from ftops.reports.page import render_page
+from ftops.reports.page import prepare_page, render_page
 from ftops.sampling.base import Sampler
 from ftops.transforms.pipeline import Pipeline
 from ftops.version import __version__
@@ -98,6 +98,7 @@ def _run(
     job, options = request.job, request.options
     versions = {"ftops": __version__, "python": platform.python_version()}
     versions |= {"numpy": np.__version__, "polars": pl.__version__}
+    prepare_page()
     refused_report = target.with_name(f"_{target.name}.refused.html")
     # BLAS sums in another order on more threads, and the parts already fill the cores.
     with staged(target) as output, threadpool_limits(1, "blas"):

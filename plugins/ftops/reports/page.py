@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import cache
 from hashlib import sha256
 from importlib.resources import files
+from threading import Thread
 from typing import Any
 
 from ftops.report_model import Report, figure, percent
@@ -43,6 +44,11 @@ def _template() -> Any:
     }
     environment.globals |= {"bar_path": bar_path, "width": CHART_WIDTH, "height": CHART_HEIGHT}
     return environment.from_string((files(__package__) / "page.html").read_text(encoding="utf-8"))
+
+
+def prepare_page() -> None:
+    """Compile the template beside the job, whose threads mostly wait outside Python."""
+    Thread(target=_template, daemon=True).start()
 
 
 def render_page(report: Report, run: str) -> bytes:

@@ -88,9 +88,7 @@ def open_parquet(files: list[File], root: UPath, each: Each) -> Source:
     types = common_schema(files, [types for types, _ in layouts], root)
     segments = [segment for _, own in layouts for segment in own]
     cut = parts.group(segments, parts.part_bytes(sum(segment.weight for segment in segments)))
-    dtypes = pl.DataFrame(
-        pa.schema((str(n), t) for n, t in enumerate(types.types)).empty_table()
-    ).dtypes
+    dtypes = pl.Schema(pa.schema((str(at), own) for at, own in enumerate(types.types))).dtypes()
     schema = Schema.named([Field.of(*own) for own in zip(types.names, dtypes, strict=True)])
     style = Style("parquet", spellings=tuple(types.names), arrow_types=tuple(types.types))
     return Source(ParquetReader(types, root), schema, cut, style)

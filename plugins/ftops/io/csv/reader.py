@@ -24,6 +24,8 @@ AFTER_LAST_SEPARATOR = " "  # A column's name is trimmed, so none has this one.
 @dataclass(frozen=True)
 class CsvReader(Reader):
     dialect: Dialect
+    is_regular: bool = False
+    """Whether an earlier reading of this part found that Polars parses it rightly."""
 
     def read(self, origin: PartOrigin) -> Batch:
         bodies = [self._body(segment)[0] for segment in origin.part.segments]
@@ -96,6 +98,8 @@ class CsvReader(Reader):
         width = dialect.width + dialect.trailing_sep
         if dialect.sep == " " and QUOTE not in data:
             data = fast.single_spaced(data)
+        if self.is_regular and (frame := self._parse(data, scan, dialect.trailing_sep)) is not None:
+            return Batch(scan.schema, frame.to_dict(), np.arange(frame.height), origin.ledger())
         if self._copies_lines(scan):
             lines = fast.whole_lines(data, dialect.sep, width)
             rows = None if lines is None else len(lines)
@@ -105,8 +109,8 @@ class CsvReader(Reader):
         if frame is None or frame.height != rows or self._has_special_rows(frame):
             return None
         columns = frame.drop(AFTER_LAST_SEPARATOR, strict=False).to_dict()
-        bare = QUOTE not in data
-        return Batch(scan.schema, columns, np.arange(rows), origin.ledger(), None, lines, bare)
+        ledger = replace(origin, reader=replace(self, is_regular=True)).ledger()
+        return Batch(scan.schema, columns, np.arange(rows), ledger, None, lines, QUOTE not in data)
 
     def _parse(self, data: bytes, scan: Scan, ends_in_sep: bool = False) -> pl.DataFrame | None:
         schema, only = scan.schema, None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -178,7 +178,17 @@ class ImputeModel(Step[Cells]):
     def transform(self, inputs: Cells) -> Results:
         if inputs.batch.schema.sparse:
             return self._filled_entries(inputs.batch.vectors)
-        pairs = zip(self.outputs, self.every_fill, self._cells_and_gaps(inputs), strict=True)
+        as_written = inputs.batch.ledger.origin.as_written()
+        if not as_written and inputs.batch.columns.keys().isdisjoint(self.outputs):
+            gaps = np.isnan(inputs.values)  # The matrix is all there is of these columns.
+            return (
+                np.where(gaps, self.averages[:, None], inputs.values)
+                if gaps.any()
+                else inputs.values
+            )
+        pairs = zip(
+            self.outputs, self.every_fill, self._cells_and_gaps(inputs, as_written), strict=True
+        )
         return [_filled(inputs.batch, column, fill, *own) for column, fill, own in pairs]
 
     def _filled_entries(self, vectors: Vectors) -> Vectors:
@@ -189,13 +199,18 @@ class ImputeModel(Step[Cells]):
         fills = pl.Series([fill.text for fill in self.every_fill]).gather(positions[at])
         return replace(vectors, entries=as_text(vectors.values).clone().scatter(at, fills))
 
-    def _cells_and_gaps(self, inputs: Cells) -> Iterator[tuple[pl.Series, pl.Series]]:
-        batch, as_written = inputs.batch, inputs.batch.ledger.origin.as_written()
+    def _cells_and_gaps(
+        self, inputs: Cells, as_written: Mapping[str, pl.Series]
+    ) -> Iterator[tuple[pl.Series, pl.Series]]:
+        batch = inputs.batch
         for column, numbers in zip(self.gaps.watched_numbers, inputs.values, strict=True):
             gaps = pl.Series(np.isnan(numbers))
+            cells: pl.Series | None
             if column in batch.columns:
                 cells = batch.cells(column)
-            elif (cells := as_written.get(str(column), pl.Series(numbers))).len() > len(batch):
+            elif (cells := as_written.get(str(column))) is None:
+                cells = pl.Series(numbers)
+            elif len(cells) > len(batch):
                 cells = cells.gather(batch.records)
             if column in self.gaps.other_numbers:
                 words = to_numbers(cells, batch.schema.field(column))[1]

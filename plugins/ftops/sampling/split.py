@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
+from datetime import date
 from fractions import Fraction
 from typing import Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from ftops import limits
 from ftops.artifacts.lineage import Lineage, digest
@@ -19,8 +20,8 @@ from ftops.libs import Array, np
 from ftops.sampling.base import Plan, Sampler
 from ftops.sampling.draws import draw_key, times_drawn
 from ftops.sampling.groups import Groups
-from ftops.sampling.strata import Strata, by_column
-from ftops.sampling.timeline import periods, with_instants
+from ftops.sampling.strata import Strata, by_column, classes_of
+from ftops.sampling.timeline import Timeline
 
 Assign = Callable[[Batch], Array]
 """Each row's fold or, in a bootstrap, how often it was drawn."""
@@ -48,12 +49,22 @@ class Split(Sampler):
     order_by: str | None = Field(
         default=None, description="A time column: test on the latest rows."
     )
+    test_from: str | None = Field(
+        default=None, description="With order_by: test on every row at or after this time."
+    )
+
+    @field_validator("test_from", mode="before")
+    @classmethod
+    def _as_text(cls, given: Any) -> Any:
+        return given.isoformat() if isinstance(given, date) else given
 
     @model_validator(mode="after")
     def _compatible(self) -> Self:
         at_random = self.stratify or self.group or self.repeats > 1
         if self.order_by and (at_random or self.method in ("loo", "bootstrap")):
             raise ValueError("order_by goes with holdout or kfold, not stratify, group or repeats")
+        if self.test_from is not None and (not self.order_by or self.method != "holdout"):
+            raise ValueError("test_from goes with order_by, in a holdout")
         if self.method == "loo" and self.repeats > 1:
             raise ValueError("leave-one-out is the same every time, so it takes no repeats")
         return self
@@ -85,15 +96,15 @@ class Split(Sampler):
         stratify, group, order_by = (
             None if item is None else table.schema.key_column(item) for item in self.column_items()
         )
-        table = (table if order_by is None else with_instants(table, order_by)).cache()
-        strata = Strata.count(table, by_column(stratify))
+        table = (table if order_by is None else table.map(Timeline(order_by).checked)).cache()
+        table, strata = classes_of(table, stratify)
         groups = None if group is None else Groups.count(table, by_column(group), strata)
         rows = int(strata.sizes.sum())
         folds = self._fold_count(rows if groups is None else len(groups.sizes))
 
         keys = [draw_key(table, "split", repeat) for repeat in range(self.repeats)]
         if order_by is not None:
-            assigns = [periods(table, order_by, rows, self._cuts(rows))]
+            assigns = [self._by_time(Timeline(order_by), table, rows)]
         elif groups is not None:
             assigns = [self._by_group(groups, rows, folds, key) for key in keys]
         else:
@@ -147,10 +158,18 @@ class Split(Sampler):
             )
         return test
 
-    def _cuts(self, rows: int) -> Array:
+    def _by_time(self, timeline: Timeline, table: Table[Batch], rows: int) -> Assign:
+        holds_times = timeline.holds_times(table)
+        if self.test_from is not None:
+            period = timeline.periods([timeline.at(self.test_from, holds_times)])
+            if (test := table.parts.reduce("read", lambda b: int(period(b).sum()))) in (0, rows):
+                empty = "train" if test else "test"
+                raise InputError(f"A test_from of {self.test_from} leaves {empty} empty.")
+            return period
         if self.method == "holdout":
-            return np.array([rows - self._test_rows(rows)])
-        return rows - rows // (self.folds + 1) * np.arange(self.folds, 0, -1)
+            return timeline.periods(timeline.near(table, rows, [rows - self._test_rows(rows)]))
+        ranks = [rows - rows // (self.folds + 1) * later for later in range(self.folds, 0, -1)]
+        return timeline.periods(timeline.near(table, rows, ranks))
 
     def _by_row(self, strata: Strata, folds: int, key: int) -> Assign:
         sizes = strata.sizes

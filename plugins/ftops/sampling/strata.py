@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ftops import limits
 from ftops.columns.batch import Batch
 from ftops.columns.schema import Column
+from ftops.columns.values import as_type, to_numbers
 from ftops.columns.vectors import offsets_of
 from ftops.engines.table import Table
 from ftops.engines.vocabulary import counted, numbered, unnumbered
@@ -18,15 +19,20 @@ from ftops.sampling.draws import mix, shuffled
 Classifier = Callable[[Batch], "pl.Series"]
 
 
-def by_column(column: Column | None) -> Classifier:
+def by_column(column: Column | None, as_numbers: bool = False) -> Classifier:
     """Rows with one value in a column are one class. With no column, all rows are."""
 
     def classify(batch: Batch) -> pl.Series:
         if column is None:
             return pl.repeat("", len(batch), eager=True).alias("class")
-        return (
-            batch.values(column).str.replace(r"^\+([0-9]+)$", "${1}").fill_null("").alias("class")
-        )
+        values = batch.values(column)
+        if as_numbers:  # A column has few classes, so each is respelt only once.
+            distinct = values.unique().drop_nulls()
+            usual = as_type(
+                distinct, replace(batch.schema.field(column), read_as="number"), pl.String
+            )
+            values = values.replace_strict(distinct, usual, default=None, return_dtype=pl.String)
+        return values.str.replace(r"^\+([0-9]+)$", "${1}").fill_null("").alias("class")
 
     return classify
 
@@ -82,3 +88,30 @@ class Strata:
         """Each row's class, and its place in a random order of that class."""
         codes, ordinals = self.locate(batch)
         return codes, shuffled(ordinals, self.sizes[codes], mix(codes, key))
+
+
+def classes_of(
+    table: Table[Batch], column: Column | None, labelled: bool = False
+) -> tuple[Table[Batch], Strata]:
+    """Among labels that are all numbers, `1.00` is `1` and `NA` is no label.
+
+    With `labelled`, a row that has no label is bad.
+    """
+    strata = Strata.count(table, by_column(column))
+    if column is None:
+        return table, strata
+    numbers, words = to_numbers(strata.classes)
+    numeric = words is None and numbers.fill_nan(None).is_not_null().any()
+    respelt = numeric and (numbers.fill_nan(None).has_nulls() or numbers.is_duplicated().any())
+    classify = by_column(column, as_numbers=respelt)
+
+    def with_labels(batch: Batch) -> Batch:
+        return batch.reject(
+            (classify(batch) == "").to_numpy(), lambda _: (column, "the label is missing")
+        )
+
+    if labelled and (respelt or "" in strata.classes):
+        table = table.map(with_labels)
+    elif not respelt:
+        return table, strata
+    return table, Strata.count(table, classify)

@@ -1,11 +1,15 @@
+import datetime
 import itertools
 import math
 from collections import Counter
 from fractions import Fraction
 
+import numpy as np
+import polars as pl
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
+from sklearn.model_selection import StratifiedGroupKFold
 
 import ftops
 from ftops.io import parts
@@ -89,15 +93,90 @@ def test_grouped_stratified_folds(bench):
 
 
 @given(st.lists(st.integers(1, 9), min_size=8, max_size=60))
-def test_order_by_tests_on_the_latest_rows(bench, tiny_parts, days):
+def test_order_by_tests_on_the_latest_rows_and_never_parts_one_time(bench, tiny_parts, days):
+    assume(len(set(days)) >= 4)
     rows = [(n, f"2024-03-0{day}" + "T00:00:00Z" * (n % 2)) for n, day in enumerate(days)]
-    by_time = sorted(range(len(days)), key=days.__getitem__)
+
+    def rows_within(first, last):
+        return [n for n, day in enumerate(days) if first <= day <= last]
+
     test = ids(bench.run(ftops.Split(order_by=1, test_size=0.25), rows)["test"])
-    assert set(test) == set(by_time[-len(test) :])
+    assert test == rows_within(min(days[n] for n in test), 9)
+    wanted, sizes = (
+        math.floor(len(days) / 4 + 0.5),
+        [len(rows_within(day, 9)) for day in set(days) - {min(days)}],
+    )
+    assert abs(len(test) - wanted) == min(abs(size - wanted) for size in sizes)
     for fold in bench.run(ftops.Split(method="kfold", folds=3, order_by=1), rows)["folds"]:
-        train, test = ids(fold["train"]), ids(fold["test"])
-        assert set(train) == set(by_time[: len(train)])
-        assert set(test) == set(by_time[len(train) :][: len(days) // 4])
+        tested = [days[n] for n in ids(fold["test"])]
+        assert ids(fold["train"]) == rows_within(1, min(tested) - 1) != []
+        assert ids(fold["test"]) == rows_within(min(tested), max(tested))
+
+
+def test_one_time_is_never_on_both_sides(bench):
+    split = bench.run(ftops.Split(order_by=1), "0,2024-03-01\n1,2024-03-02\n2,2024-03-02\n")
+    assert (ids(split["train"]), ids(split["test"])) == ([0], [1, 2])
+    with pytest.raises(ftops.InputError, match="has 1 different values"):
+        bench.run(ftops.Split(order_by=1), "0,5\n1,5\n2,5\n")
+
+
+TIMES = {
+    "months": ["1949-01", "1949-02", "1950-01"],
+    "UTC": ["2024-01-02 10:00:00 UTC", "2024-01-02 10:00:01 UTC", "2024-01-02T12:00:00+01:00"],
+    "words": ["14 Mar 2026", "2 April 2026", "Jan 5, 2027"],
+    "slashes": ["2024/1/2", "2024/01/10 08:00", "9999/12/31"],
+    "nanoseconds": [f"2024-01-02 10:00:00.00000000{n}" for n in range(3)],
+    "64-bit text": [str(1_700_000_000_000_000_000 + n) for n in range(3)],
+    "long decimals": [f"1700000000.00000000{n}" for n in range(3)],
+    "64-bit": [1_700_000_000_000_000_000 + n for n in range(3)],
+    "typed": pl.Series([1_700_000_000_000_000_000 + n for n in range(3)]).cast(pl.Datetime("ns")),
+}
+
+
+@pytest.mark.parametrize("name", TIMES)
+def test_times_in_any_usual_form_keep_their_full_precision(bench, name):
+    frame = pl.DataFrame({"n": range(3), "t": TIMES[name]}).reverse()
+    last = frame["t"].cast(pl.String)[0]
+    for job in ftops.Split(order_by="t"), ftops.Split(order_by="t", test_from=last):
+        assert pl.read_parquet(ftops.run(job, frame, bench.path())["test"])["n"].to_list() == [2]
+
+
+@pytest.mark.parametrize(
+    ("options", "data", "message"),
+    [
+        ({}, "0,20250101\n1,2020-01-01\n2,2020-01-02\n", "both numbers and dates"),
+        ({"test_from": "2025-01-01"}, "0,20240101\n1,20250101\n", "must be a number"),
+        ({"test_from": datetime.date(2025, 1, 1)}, "0,2024-01-01\n1,2024-01-02\n", "test empty"),
+    ],
+)
+def test_times_that_cannot_be_ordered_or_cut(bench, options, data, message):
+    with pytest.raises(ftops.InputError, match=message):
+        bench.run(ftops.Split(order_by=1, **options), data)
+
+
+def test_the_positives_of_a_few_groups_are_spread_over_the_folds(bench):
+    rows = [(n, int(n < 50 and n % 10 < 2), n // 10) for n in range(200)]
+    folds = bench.run(ftops.Split(method="kfold", group=2, stratify=1), rows)["folds"]
+    assert [classes(fold["test"]) for fold in folds] == [{"0": 38, "1": 2}] * 5
+
+
+@pytest.mark.parametrize(
+    ("seed", "groups"), [*enumerate([8, 12, 20, 20, 40, 60, 150, 400]), (9, 6000)]
+)
+def test_groups_balance_classes_as_well_as_scikit_learn(bench, seed, groups):
+    rng = np.random.default_rng(seed)
+    members = np.repeat(np.arange(groups), rng.geometric(0.1, groups))
+    shares = rng.dirichlet([2, 0.7, 0.3][: 2 + seed % 2], groups).cumsum(axis=1)
+    labels = (rng.random(len(members))[:, None] > shares[members]).sum(axis=1)
+
+    def spread(tests):
+        counts = [np.bincount(labels[test], minlength=labels.max() + 1) for test in tests]
+        return (np.array(counts) / np.bincount(labels)).std(axis=0).mean()
+
+    job = ftops.Split(method="kfold", folds=4, group=2, stratify=1)
+    folds = bench.run(job, zip(range(len(labels)), labels, members, strict=True))["folds"]
+    theirs = StratifiedGroupKFold(4).split(labels, labels, members)
+    assert spread(ids(fold["test"]) for fold in folds) <= spread(test for _, test in theirs) + 1e-9
 
 
 def test_an_ambiguous_date_is_refused(bench):

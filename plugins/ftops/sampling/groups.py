@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 from ftops.columns.batch import Batch
 from ftops.engines.table import Table
 from ftops.engines.vocabulary import Lookup, counted, numbered, unnumbered
 from ftops.errors import InputError
-from ftops.libs import Array, np, pl
+from ftops.libs import Array, np, pl, sparse
+from ftops.sampling.balance import balanced_folds
 from ftops.sampling.strata import Classifier, Strata
 
 POOL = 300  # groups among which the best subset is searched for
@@ -20,22 +22,19 @@ class Groups:
     group_of: Classifier
     index: Lookup
     sizes: Array
-    classes: Array
-    """A number for each group's commonest class."""
+    by_class: Any
+    """A sparse matrix of each group's rows in each class."""
 
     @classmethod
     def count(cls, table: Table[Batch], group_of: Classifier, strata: Strata) -> Groups:
         def tally(batch: Batch) -> pl.DataFrame:
             return counted(numbered(strata.codes(batch), group_of(batch)))
 
-        groups = (
-            unnumbered(table.parts.sum_by_key("groups", tally).totals())
-            .sort("name", "count", "number", descending=[False, True, False])
-            .group_by("name", maintain_order=True)
-            .agg(pl.col("number").first(), pl.col("count").sum())
-        )
-        classes = groups["number"].rank("dense").to_numpy() - 1
-        return cls(group_of, Lookup(groups["name"]), groups["count"].to_numpy(), classes)
+        totals = unnumbered(table.parts.sum_by_key("groups", tally).totals()).sort("name", "number")
+        places = totals["name"].rle_id().to_numpy(), totals["number"].to_numpy()
+        by_class = sparse.csr_array((totals["count"].to_numpy(), places))
+        names = totals["name"].unique(maintain_order=True)
+        return cls(group_of, Lookup(names), by_class.sum(axis=1), by_class)
 
     def find(self, batch: Batch) -> Array:
         return self.index.find(self.group_of(batch))
@@ -45,15 +44,12 @@ class Groups:
         if len(self.sizes) < len(wanted):
             raise InputError(f"{len(self.sizes)} groups cannot fill {len(wanted)} parts.")
         order = np.random.default_rng(key).permutation(len(self.sizes))
-        folds, filled = np.zeros(len(order), np.int64), np.zeros(len(wanted))
-        # The largest class goes last, and makes up for what the others missed.
-        for label in np.argsort(np.bincount(self.classes, self.sizes), kind="stable"):
-            members = order[self.classes[order] == label]
-            sizes = self.sizes[members]
-            due = wanted * (filled.sum() + sizes.sum()) / wanted.sum() - filled
-            folds[members] = _deal(sizes, due)
-            filled += np.bincount(folds[members], sizes, len(wanted))
-        for empty in np.flatnonzero(filled == 0):
+        folds = np.zeros(len(order), np.int64)
+        if self.by_class.shape[1] > 1:
+            folds[order] = balanced_folds(self.by_class[order], wanted / wanted.sum())
+        else:
+            folds[order] = _deal(self.sizes[order], wanted * self.sizes.sum() / wanted.sum())
+        for empty in np.flatnonzero(np.bincount(folds, minlength=len(wanted)) == 0):
             spare = np.flatnonzero(np.bincount(folds)[folds] > 1)
             folds[spare[self.sizes[spare].argmin()]] = empty
         return folds

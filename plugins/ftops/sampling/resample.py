@@ -16,7 +16,7 @@ from ftops.errors import InputError, LeakageError
 from ftops.libs import Array, np
 from ftops.sampling.base import Plan, Sampler
 from ftops.sampling.draws import draw_key
-from ftops.sampling.strata import Strata, by_column
+from ftops.sampling.strata import classes_of
 
 
 class Resample(Sampler):
@@ -45,14 +45,7 @@ class Resample(Sampler):
 
     def plan(self, table: Table[Batch], lineage: Lineage) -> Plan:
         column = table.schema.key_column(self.label_column)
-        classify = by_column(column)
-
-        def labelled(batch: Batch) -> Batch:
-            empty = (classify(batch) == "").to_numpy()
-            return batch.reject(empty, lambda _: (column, "the label is empty"))
-
-        table = table.map(labelled).cache()
-        strata = Strata.count(table, classify)
+        table, strata = classes_of(table.cache(), column, labelled=True)
         sizes, ratio, key = strata.sizes, Fraction(str(self.ratio)), draw_key(table, "resample")
         if len(sizes) < 2:
             raise InputError(f"{table.schema.label(column)} has one class, so nothing to balance.")

@@ -1,0 +1,92 @@
+"""Which lines of a file are its table: those between the header and any blank rows at its end."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ftops.artifacts.paths import read_range
+from ftops.errors import InputError, quoted
+from ftops.io.csv.dialect import Dialect
+from ftops.io.csv.separator import LONGEST_TITLE
+from ftops.io.csv.strict import Record
+from ftops.io.parts import Segment, line_start, read_lines
+
+WINDOW_BYTES = 1 << 16
+
+
+@dataclass(frozen=True)
+class Body:
+    data: bytes
+    lines_above: int = 0
+    header_lines: int = 0
+    skipped_lines: int = 0
+    titles: tuple[bytes, ...] = ()
+
+
+def body_of(segment: Segment, dialect: Dialect) -> Body:
+    data = read_lines(segment)
+    start, header_lines, titles = (0, 0, []) if segment.start else _top(data, segment, dialect)
+    end = len(data) if dialect.exact else max(_bottom(data, segment, dialect), start)
+    above, below = data.count(b"\n", 0, start), data.count(b"\n", end)
+    return Body(data[start:end], above, header_lines, above - header_lines + below, tuple(titles))
+
+
+def is_row(record: Record, dialect: Dialect) -> bool:
+    """Within the table, an empty line of the table's shape is a row of gaps."""
+    if record.blank:
+        return dialect.has_shape(record.cells)
+    return dialect.telling_column is None or not _is_header(record, dialect)
+
+
+def _is_header(record: Record, dialect: Dialect) -> bool:
+    header, at = dialect.header, dialect.telling_column or 0
+    if header is None or len(record.cells) < len(header):
+        return False
+    if _folded((record.cells[at] or b"").decode(errors="replace")) != _folded(header[at]):
+        return False
+    cells = [_folded(cell) for cell in record.texts()]
+    return cells[: len(header)] == list(map(_folded, header)) and not any(cells[len(header) :])
+
+
+def _folded(name: str) -> str:
+    return name.strip().lstrip("\ufeff").casefold()
+
+
+def _top(data: bytes, segment: Segment, dialect: Dialect) -> tuple[int, int, list[bytes]]:
+    """Where the first row starts, how many lines the header takes, and any titles."""
+    titles: list[bytes] = []
+    for record in dialect.records(data):
+        if _is_header(record, dialect):
+            return record.end, data.count(b"\n", record.start, record.end), titles
+        if not dialect.exact and (record.blank or dialect.is_title(record.texts())):
+            titles += [] if record.blank else [data[record.start : record.end]]
+        elif dialect.header is None:
+            return record.start, 0, titles
+        else:
+            raise _no_header(segment, ", ".join(record.texts()), dialect.header)
+        if dialect.header and len(titles) > 2 * LONGEST_TITLE:
+            break
+    if dialect.header and titles:
+        raise _no_header(segment, titles[0].decode(errors="replace").strip(), dialect.header)
+    return len(data), 0, titles
+
+
+def _no_header(segment: Segment, line: str, header: tuple[str, ...]) -> InputError:
+    return InputError(
+        f"{segment.shown} starts with {quoted(line)}, but the input's header is "
+        f"{quoted(', '.join(header))}. All files of one input must have the same columns. "
+        "If none has a header, pass header=False."
+    )
+
+
+def _bottom(data: bytes, segment: Segment, dialect: Dialect) -> int:
+    """Where the blank rows start that run to the end of the file."""
+    blanks = b" \t\r\n" + dialect.sep.encode()
+    if data[data.rfind(b"\n", 0, -1) + 1 :].strip(blanks):
+        return len(data)
+    file = segment.file
+    for at in range(line_start(segment, segment.end), file.size, WINDOW_BYTES):
+        if read_range(file.path, at, min(at + WINDOW_BYTES, file.size)).strip(blanks):
+            return len(data)
+    filled = len(data.rstrip(blanks))
+    return filled and data.index(b"\n", filled) + 1

@@ -8,6 +8,10 @@ class InputError(ValueError):
     """Bad data, options or set-up. The message says where, what, and what to do."""
 
 
+class InputChanged(InputError, OSError):
+    """The input was being written. Unlike other bad input, it is worth a retry."""
+
+
 class LeakageError(InputError):
     """A job that would let test data shape a model."""
 
@@ -18,6 +22,10 @@ class DriftError(InputError):
     def __init__(self, message: str, report: str = "") -> None:
         super().__init__(message)
         self.report = report
+
+
+class TooLarge(Exception):
+    """A part would swell past the memory for one. The job starts again, dividing its parts."""
 
 
 def suggest(word: str, known: Iterable[str]) -> str:

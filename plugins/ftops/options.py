@@ -4,6 +4,7 @@ import codecs
 import json
 import os
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import (
@@ -28,6 +29,7 @@ from pydantic import (
     model_validator,
 )
 
+from ftops import limits
 from ftops.errors import InputError, quoted, suggest
 
 JSON_OPTIONS = ("config", "spark_conf", "types", "missing")
@@ -61,6 +63,20 @@ def _split_columns(value: Any) -> Any:
     return value
 
 
+def _counted_up(items: tuple[str, ...]) -> tuple[str, ...]:
+    names: list[str] = []
+    for item in items:
+        run = re.fullmatch(r"(\D+)([0-9]{1,9})-\1([0-9]{1,9})", item)
+        numbers = range(int(run[2]), int(run[3]) + 1) if run else range(0)
+        if len(names) + len(numbers) > limits.DENSE_COLUMNS:
+            raise ValueError(f"there may be at most {limits.DENSE_COLUMNS:,} names")
+        names += [f"{run[1]}{n:0{len(run[2])}}" for n in numbers] if run and numbers else [item]
+    for name, uses in Counter(names).most_common(1):
+        if uses > 1:
+            raise ValueError(f"{quoted(name)} is there twice")
+    return tuple(names)
+
+
 def _split_texts(value: Any) -> Any:
     if isinstance(value, str | int | float):
         value = str(value).split(",")
@@ -69,8 +85,8 @@ def _split_texts(value: Any) -> Any:
 
 def _separator(value: str) -> str:
     value = SEPARATOR_NAMES.get(value.lower(), value)
-    if len(value.encode()) != 1 or value in '"\r\n.+-' or value.isalnum():
-        raise ValueError("use comma, tab, space, semicolon, hive or one punctuation character")
+    if not value or re.search('["\r\n]', value):
+        raise ValueError("a separator cannot be empty, or hold a quote or a line break")
     return value
 
 
@@ -95,6 +111,7 @@ else:
     ConfigSource = str
     Texts = Annotated[tuple[str, ...], BeforeValidator(_split_texts)]
     Missing = Texts | dict[str, Texts]
+Names = Annotated[ColumnList, AfterValidator(_counted_up)]
 Separator = Annotated[str, AfterValidator(_separator)]
 Encoding = Annotated[str, AfterValidator(_encoding)]
 DeclaredType = Literal["integer", "number", "text", "boolean", "timestamp"]
@@ -253,10 +270,13 @@ class RunOptions(FitOptions):
     )
     sep: Separator | None = Field(
         default=None,
-        description="comma, tab, space, semicolon, hive or a character. Default: detected.",
+        description="comma, tab, space, semicolon, hive or any text. Default: detected.",
     )
     header: bool | None = Field(
         default=None, description="Whether the first row names the columns. Default: detected."
+    )
+    names: Names | None = Field(
+        default=None, description="Column names for text with no header. I1-I13 counts up."
     )
     decimal: Literal[".", ","] | None = Field(
         default=None, description="The decimal mark of text input. Default: detected."

@@ -143,7 +143,8 @@ def test_line_numbers_are_true_in_any_part_and_every_row_is_accounted_for(bench,
     result = bench.run(JOB, data, on_bad_rows="set-aside")
     rejected = [(row[1], row[4]) for row in cells(result["rejected"]) if row[0] != "file"]
     assert rejected == [("1004", "500,oops,x"), ("1404", "700"), ("1604", "800,\\xff,x")]
-    counts = {"read": 900, "written": 897, "rejected": 3, "sampled_out": 0, "blank": 3}
+    counts = {"read": 900, "written": 897, "rejected": 3, "sampled_out": 0}
+    counts |= {"header_lines": 1, "skipped_lines": 5}
     assert manifest(result)["rows"] == counts
 
 

@@ -31,7 +31,7 @@ def _schema(schema: Json) -> Json:
     vector = {"type": "vector", "base": schema["base"], "width": schema["width"]}
     return {
         "type": "schema",
-        "fields": [{"type": "field", "name": name, "widens_float32": True} for name in names],
+        "fields": [{"type": "field", "name": name, "from_format_1": True} for name in names],
         "header": schema["header"],
         "binned": schema["binned"],
         "vector": vector if sparse else None,

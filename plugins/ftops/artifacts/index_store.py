@@ -2,6 +2,7 @@
 
     versions/00000007.json   created atomically; lists the files that make up version 7
     names/<writer>-00000.parquet   written first, under a name that no other writer uses
+    marks/00000007           written after version 7, to show that it existed
 
 There is no lock, so a killed writer blocks nobody: at worst it leaves unlisted name files.
 """
@@ -20,7 +21,14 @@ from upath import UPath
 from ftops.artifacts import names as name_files
 from ftops.artifacts.model_file import check_format_version
 from ftops.artifacts.names import NameFile, NameList, NameWriter
-from ftops.artifacts.paths import ATOMIC_CREATE_PROTOCOLS, children, create_once, write_durably
+from ftops.artifacts.paths import (
+    ATOMIC_CREATE_PROTOCOLS,
+    children,
+    create_once,
+    exists,
+    is_file,
+    write_durably,
+)
 from ftops.errors import InputError
 
 FORMAT_VERSION = 1
@@ -58,18 +66,39 @@ class IndexStore:
                 f"{self.path} cannot hold an index store: ftops knows of no atomic create on "
                 f"{self.path.protocol}. Use a disk or S3."
             )
-        if self.path.is_file() or set(children(self.path)) - {"versions", "names", ".DS_Store"}:
+        if is_file(self.path) or set(children(self.path)) - {
+            "versions",
+            "names",
+            "marks",
+            ".DS_Store",
+        }:
             raise InputError(f"{self.path} holds other files. An index store needs its own folder.")
 
     def numbers(self) -> list[int]:
-        if self.path.is_file():
+        if is_file(self.path):
             return []
         listed = children(self.path / "versions")
         return [int(name[:8]) for name in listed if re.fullmatch(r"[0-9]{8}\.json", name)]
 
+    def is_one(self) -> bool:
+        """Whether the path is a store, even one that has lost its versions."""
+        return bool(self.numbers()) or (not is_file(self.path) and exists(self.path / "marks"))
+
     def newest(self) -> Version | None:
-        numbers = self.numbers()
-        return self.version(numbers[-1]) if numbers else None
+        number = max(self.numbers(), default=0)
+        while exists(self._mark_path(number + 1)):
+            number += 1  # It was published after the listing, or else it is lost.
+            if not exists(self._version_path(number)):
+                raise InputError(
+                    f"The index store {self.path} has lost {self._version_path(number).name}, so "
+                    "it could give out numbers twice. Restore that file from a backup."
+                )
+        return self.version(number) if number else None
+
+    def mark(self, version: Version) -> None:
+        """To be called before a version's numbers are used."""
+        if not exists(path := self._mark_path(version.number)):
+            write_durably(path, b"")
 
     def open(self, pin: int | None) -> Version:
         """The pinned version, or else the newest."""
@@ -83,7 +112,9 @@ class IndexStore:
         try:
             fields = json.loads(path.read_bytes())
             check_format_version(fields["ftops_index"], FORMAT_VERSION, path)
-            return Version.model_validate(fields)
+            if (version := Version.model_validate(fields)).number != number:
+                raise KeyError(number)
+            return version
         except (FileNotFoundError, NotADirectoryError):
             raise InputError(f"The index store {self.path} has no version {number}.") from None
         except (json.JSONDecodeError, UnicodeDecodeError, KeyError, ValidationError) as error:
@@ -130,6 +161,9 @@ class IndexStore:
         tail, writer = NameList(names.files[small[0] :]), self.writer()
         merged = tuple(tail.write_chunk(number, writer) for number in tail.chunks())
         return NameList(names.files[: small[0]] + merged)
+
+    def _mark_path(self, number: int) -> UPath:
+        return self.path / "marks" / f"{number:08}"
 
     def _version_path(self, number: int) -> UPath:
         return self.path / "versions" / f"{number:08}.json"

@@ -14,7 +14,7 @@ from upath import UPath
 
 from ftops.artifacts import format_1
 from ftops.artifacts.names import NameFile, NameList, parquet_bytes, read_checked
-from ftops.artifacts.paths import Folder
+from ftops.artifacts.paths import Folder, is_file
 from ftops.errors import InputError
 from ftops.libs import np, pl
 
@@ -78,7 +78,7 @@ def write_model(model: object, folder: Folder, copy: Callable[[NameList], NameLi
 
 def is_model(folder: UPath) -> bool:
     path = folder / MODEL_FILE
-    return path.is_file() and b'"format_version"' in path.read_bytes()[:40]
+    return is_file(path) and b'"format_version"' in path.read_bytes()[:40]
 
 
 def in_memory(model: T) -> T:
@@ -95,7 +95,7 @@ def in_memory(model: T) -> T:
 
 def read_model(folder: UPath) -> Any:
     path = folder / MODEL_FILE
-    if not path.is_file():
+    if not is_file(path):
         raise InputError(f"There is no ftops model at {folder}. Pass the `model` of a fit.")
     damaged = InputError(f"{path} is damaged. Restore it, or fit the model again.")
     try:

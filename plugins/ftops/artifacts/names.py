@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 
 from upath import UPath
 
+from ftops.artifacts.paths import is_file
 from ftops.errors import InputError
 from ftops.libs import pl
 
@@ -25,7 +26,7 @@ def parquet_bytes(frame: pl.DataFrame) -> bytes:
 
 
 def read_checked(path: UPath, checksum: int) -> bytes:
-    content = path.read_bytes() if path.is_file() else None
+    content = path.read_bytes() if is_file(path) else None
     if content is None or zlib.crc32(content) != checksum:
         raise InputError(f"{path} is {'damaged' if content is not None else 'missing'}.")
     return content

@@ -16,13 +16,22 @@ from uuid import uuid4
 
 from upath import UPath
 
-from ftops.artifacts.manifest import DEEPEST_DATASET, MANIFEST, read_manifest
+from ftops.artifacts.listing import glob_root, walk
+from ftops.artifacts.manifest import ATTEMPT, DEEPEST_DATASET, MANIFEST, read_manifest
 from ftops.artifacts.model_file import is_model
-from ftops.artifacts.paths import Folder, children, create_once, is_local, remove, walk
+from ftops.artifacts.paths import (
+    Folder,
+    children,
+    create_once,
+    exists,
+    is_dir,
+    is_file,
+    is_local,
+    remove,
+)
 from ftops.errors import InputError
 
 COMMITS = "_commits"
-ATTEMPT = re.compile(r"run-(\d+)-[0-9a-f]{12}")
 MODEL_FILES = re.compile(r"model\.json|(names|array)-[0-9-]+\.parquet")
 DESKTOP_LITTER = (".DS_Store", "Thumbs.db")
 
@@ -64,7 +73,7 @@ def _refuse(target: UPath, stranger: str) -> InputError:
 
 
 def _check_replaceable(target: UPath) -> None:
-    if target.is_file():
+    if is_file(target):
         raise InputError(f"{target} is a file. The output must be a folder.")
     if all(MODEL_FILES.fullmatch(name) for name in children(target)) and is_model(target):
         return
@@ -82,7 +91,9 @@ class DiskOutput(Output):
         self.final = target
         try:
             target.parent.mkdir(parents=True, exist_ok=True)
-        except (FileExistsError, NotADirectoryError, PermissionError) as error:
+        except (FileExistsError, NotADirectoryError) as error:
+            if is_dir(target.parent):  # Python says that it exists when it could not look.
+                raise
             raise InputError(f"Cannot create {target}: {error.strerror}.") from error
         if os.path.ismount(target.path):
             raise InputError(f"{target} is a mount point. Write to a folder inside it.")
@@ -110,7 +121,7 @@ class DiskOutput(Output):
 
     def _discard(self, attempt: str) -> None:
         previous = os.path.join(attempt, "previous")
-        if os.path.isdir(previous) and not self.final.exists():
+        if os.path.isdir(previous) and not exists(self.final):
             os.rename(previous, self.final.path)
         shutil.rmtree(attempt, ignore_errors=True)
 
@@ -118,7 +129,7 @@ class DiskOutput(Output):
         new, target = self.files.path.path, self.final.path
         with _exclusive(self._guard):
             _check_replaceable(self.final)
-            if not self.final.exists():
+            if not exists(self.final):
                 os.rename(new, target)
             elif not _exchange(new, target):
                 os.rename(target, (self._attempt / "previous").path)
@@ -165,9 +176,9 @@ class ObjectOutput(Output):
         for name in children(target):
             if name != COMMITS and not ATTEMPT.fullmatch(name):
                 raise _refuse(target, name)
-        if (earlier := _committed(target)) and earlier.exists():
+        if (earlier := _committed(target)) and exists(earlier):
             _check_replaceable(earlier)
-        self._generation = len(children(target / COMMITS)) + 1
+        self._generation = max(_generations(target), default=0) + 1
         self._commit = target / COMMITS / f"{self._generation:08}.json"
         self._may_be_live = False
         self.final = target / f"run-{self._generation}-{uuid4().hex[:12]}"
@@ -181,6 +192,8 @@ class ObjectOutput(Output):
         if not create_once(self._commit, json.dumps({"run": self.final.name}).encode()):
             self._may_be_live = False
             raise OSError(f"Another run published {self._target} first. Run again to replace it.")
+        if max(_generations(self._target)) > self._generation:
+            raise OSError(f"Another run has replaced {self._target} already. Run again.")
         with suppress(OSError):
             for name in children(self._target):
                 attempt = ATTEMPT.fullmatch(name)
@@ -194,23 +207,43 @@ class ObjectOutput(Output):
                 remove(self.final)
 
 
+def _generations(target: UPath) -> list[int]:
+    """Old commit files may have expired, so their count says nothing."""
+    names = children(target / COMMITS)
+    return [int(name[:8]) for name in names if re.fullmatch(r"[0-9]{8}\.json", name)]
+
+
 def _committed(target: UPath) -> UPath | None:
-    commits = children(target / COMMITS)
-    if not commits:
+    if not (generations := _generations(target)):
         return None
-    return target / str(json.loads((target / COMMITS / commits[-1]).read_bytes())["run"])
+    commit = target / COMMITS / f"{max(generations):08}.json"
+    return target / str(json.loads(commit.read_bytes())["run"])
+
+
+def check_committed(folder: UPath) -> None:
+    """Refuse a folder of an attempt that another has replaced, or that never counted."""
+    for attempt in (parent for parent in folder.parents if ATTEMPT.fullmatch(parent.name)):
+        if (_committed(attempt.parent) or attempt) != attempt:
+            raise InputError(
+                f"{attempt} is not the run that {attempt.parent} holds now. Read that."
+            )
 
 
 def published(path: UPath) -> UPath:
     """Where `out` or `out/data` is to be found: on object storage, in the committed attempt."""
     if is_local(path) or any(ATTEMPT.fullmatch(name) for name in path.path.split("/")):
         return path
+    denied = None
     for target in [path, *list(path.parents)[: DEEPEST_DATASET + 1]]:
-        with suppress(PermissionError):  # Credentials may end at the input's own prefix.
+        try:
             if attempt := _committed(target):
                 return attempt.joinpath(*path.parts[len(target.parts) :])
-    if any(ATTEMPT.fullmatch(name) for name in children(path)):
-        raise InputError(f"{path} is an ftops output that no run has finished.")
+        except PermissionError as error:  # Credentials may end at the input's own prefix.
+            denied = error
+    if not is_file(path) and any(ATTEMPT.fullmatch(name) for name in children(path)):
+        raise denied or InputError(f"{path} is an ftops output that no run has finished.")
+    if denied and not exists(glob_root(path)):
+        raise denied
     return path
 
 

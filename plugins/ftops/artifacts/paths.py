@@ -6,9 +6,11 @@ import io
 import json
 import os
 import re
+import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from stat import S_ISDIR
 from typing import IO, Any
 from uuid import uuid4
 
@@ -17,6 +19,7 @@ from upath import UPath
 from ftops.errors import InputError, quoted
 
 ATOMIC_CREATE_PROTOCOLS = ("", "s3", "s3a")
+CREATE_PAUSES = (0.1, 0.4, 1.5)  # seconds
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,7 @@ class Storage:
 
     def read_text(self, text: str) -> str:
         path = self.path(text)
-        if not path.is_file():
+        if not is_file(path):
             raise InputError(f"{path} does not exist, or is not a file.")
         try:
             return path.read_bytes().decode("utf-8-sig")
@@ -82,29 +85,41 @@ def contains(folder: UPath, path: UPath) -> bool:
     return f"{path}/".startswith(f"{str(folder).rstrip('/')}/")
 
 
+def _info(path: UPath) -> Mapping[str, Any] | None:
+    """None only where storage says that nothing is there. fsspec's `exists` hides every error."""
+    try:
+        info: Mapping[str, Any] = path.fs.info(path.path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    return info
+
+
+def exists(path: UPath) -> bool:
+    return _info(path) is not None
+
+
+def is_dir(path: UPath) -> bool:
+    if is_local(path):  # fsspec calls a link to a folder a link.
+        return exists(path) and S_ISDIR(os.stat(path.path).st_mode)
+    return (info := _info(path)) is not None and info["type"] == "directory"
+
+
+def is_file(path: UPath) -> bool:
+    info = _info(path)
+    return info is not None and not (
+        is_dir(path) if is_local(path) else info["type"] == "directory"
+    )
+
+
 def stat(path: UPath) -> File:
-    return _file(path, path.fs.info(path.path))
+    if is_local(path):
+        found = os.stat(path.path)
+        return File(path, found.st_size, str(found.st_mtime))
+    return listed_file(path, path.fs.info(path.path))
 
 
-def _file(path: UPath, info: Mapping[str, Any]) -> File:
-    if info.get("islink"):
-        target = os.stat(path.path)
-        return File(path, target.st_size, str(target.st_mtime))
+def listed_file(path: UPath, info: Mapping[str, Any]) -> File:
     return File(path, info["size"], str(info.get("ETag") or info.get("mtime")))
-
-
-def walk(folder: UPath) -> dict[str, File]:
-    """Every file below a folder, by relative name."""
-    files: dict[str, File] = {}
-    for name, info in folder.fs.find(folder.path, detail=True).items():
-        relative = name.removeprefix(folder.path.rstrip("/")).strip("/")
-        if not relative or name.endswith("/"):
-            continue
-        if info.get("islink") and os.path.isdir(name):
-            files |= {f"{relative}/{n}": f for n, f in walk(folder / relative).items()}
-        else:
-            files[relative] = _file(folder / relative, info)
-    return files
 
 
 def children(folder: UPath) -> list[str]:
@@ -113,33 +128,6 @@ def children(folder: UPath) -> list[str]:
     except FileNotFoundError:
         return []
     return sorted(name.rstrip("/").rpartition("/")[2] for name in names if not name.endswith("/"))
-
-
-def data_files(path: UPath) -> list[File]:
-    """The files of a file, folder or glob, in natural order, without `_*` and `.*`."""
-    if path.is_file():
-        return [stat(path)]
-    if path.is_dir():
-        found = [file for name, file in walk(path).items() if not re.search(r"(^|/)[_.]", name)]
-    else:
-        root = glob_root(path)
-        matches = path.fs.glob(path.path) if root != path else []
-        relative = [name.removeprefix(root.path).strip("/") for name in matches]
-        # A wildcard matches no hidden name, as in a shell.
-        visible = [name for name in relative if not re.search(r"(^|/)[_.]", name)]
-        found = list({f.path: f for name in visible for f in data_files(root / name)}.values())
-    return sorted(found, key=lambda file: _natural(str(file.path)))
-
-
-def glob_root(path: UPath) -> UPath:
-    """The deepest folder of a pattern that has no wildcard."""
-    while re.search(r"[*?[]", path.path):
-        path = path.parent
-    return path
-
-
-def _natural(name: str) -> list[tuple[str, int]]:
-    return [(text, int(digits or -1)) for text, digits in re.findall(r"(\D*)([0-9]*)", name)]
 
 
 def read_range(path: UPath, start: int, end: int) -> bytes:
@@ -154,17 +142,24 @@ def remove(path: UPath) -> None:
 
 def create_once(path: UPath, content: bytes) -> bool:
     """Write a file unless it exists, atomically. `content` must be unique to this writer."""
-    try:
-        if is_local(path):
-            _write_through_draft(path, content, os.link)
+    pauses = iter(CREATE_PAUSES)
+    while True:
+        try:
+            if is_local(path):
+                _write_through_draft(path, content, os.link)
+            else:
+                path.fs.pipe_file(path.path, content, mode="create")
+        except OSError as error:
+            # After a lost reply, the client's own retry tells the winner that the file exists.
+            if exists(path):
+                return path.read_bytes() == content
+            # S3 answers 409 while another writer's create is under way, which may yet fail.
+            passing = not is_local(path) and not isinstance(error, PermissionError)
+            if not passing or (pause := next(pauses, None)) is None:
+                raise
+            time.sleep(pause)
         else:
-            path.fs.pipe_file(path.path, content, mode="create")
-    except OSError:
-        # After a lost reply, the client's own retry tells the winner that the file exists.
-        if not path.exists():
-            raise
-        return path.read_bytes() == content
-    return True
+            return True
 
 
 def write_durably(path: UPath, content: bytes) -> None:

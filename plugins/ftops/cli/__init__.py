@@ -24,14 +24,15 @@ class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except InputError as error:
-            click.echo(f"Error: {error}", err=True)
-            ctx.exit(2)
         except BrokenPipeError:
             raise
-        except OSError as error:
+        except Exception as error:
+            # S3's client reports a connection that failed by an error of its own.
+            passing = isinstance(error, OSError) or type(error).__module__.startswith("botocore")
+            if not passing and not isinstance(error, InputError):
+                raise
             click.echo(f"Error: {error}", err=True)
-            ctx.exit(1)
+            ctx.exit(1 if passing else 2)
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

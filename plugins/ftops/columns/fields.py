@@ -24,11 +24,13 @@ class Field:
     """Whether a cell that is no `read_as` makes a bad row, and typed output has that type."""
     listed: bool = False
     """Whether each cell is a list of such values."""
+    row_label: bool = False
+    """Whether it is an index or a partition, and so no feature unless it is named as one."""
     missing: tuple[str, ...] | None = None
     """The texts that mean no value, in place of the default ones."""
     decimal: str = "."
-    widens_float32: bool = False
-    """Take a float32 for its exact binary value, as the fit of a format 1 model did."""
+    from_format_1: bool = False
+    """Whether the model was fitted by 0.1.0, which took a float32 for its exact binary value."""
 
     @classmethod
     def typed(cls, name: str, type: Type, listed: bool = False) -> Field:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any, NamedTuple, Protocol
@@ -11,6 +12,8 @@ from typing import Any, NamedTuple, Protocol
 from ftops.columns.schema import Column
 from ftops.errors import InputError
 from ftops.libs import pl
+
+SHOWN_LINES = 20
 
 
 class Place(NamedTuple):
@@ -48,11 +51,15 @@ class Ledger:
     share: float = 1.0
     """About what fraction of the input the part is."""
     set_aside: bool = False
+    may_divide: bool = False
+    """Whether a reading may refuse the part as too large, and get it in pieces instead."""
     advice: str = ""
     """What a user can do about a bad row."""
     faults: tuple[Fault, ...] = ()
     counts: Counter[str] = field(default_factory=Counter)
     """Of rows and cells that the report mentions, such as those sampled out."""
+    skipped: tuple[str, ...] = ()
+    """The first few lines that were skipped although they were not blank."""
     computed: frozenset[Column] = frozenset()
     """The columns whose values a fitted step has made."""
     surveys: Mapping[int, Any] = field(default_factory=dict)
@@ -70,6 +77,17 @@ class Ledger:
 
     def counting(self, **counts: int) -> Ledger:
         return replace(self, counts=self.counts + Counter(counts))
+
+    def skipping(self, count: int, lines: Iterable[bytes]) -> Ledger:
+        if not count:
+            return self
+        worded = (line for line in lines if re.search(rb"[^\s,;\x01]", line))
+        shown = (
+            line[:200].decode(errors="replace").strip() for line in islice(worded, SHOWN_LINES)
+        )
+        return replace(
+            self.counting(skipped_lines=count), skipped=(*self.skipped, *shown)[:SHOWN_LINES]
+        )
 
     def rejected(self) -> pl.DataFrame:
         """The rows that were set aside, with their reasons."""

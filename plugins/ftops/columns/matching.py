@@ -23,6 +23,8 @@ class Expected:
     """Columns that new data may lack, such as a target."""
     aliases: Mapping[str, str]
     """The config's names for the columns of data with no header."""
+    numbers: Collection[str]
+    """Those of the needed columns that some step reads as numbers."""
 
     def match(self, given: Schema, keyed: bool = False) -> Schema:
         """The given schema, with the model's names and its ways of reading each column.
@@ -43,13 +45,23 @@ class Expected:
             else field
             for field in matched.fields
         )
-        return replace(matched, fields=fields, header=trained.header)
+        return replace(
+            matched, fields=fields, header=trained.header, named_by_option=trained.named_by_option
+        )
 
     def _in_order(self, given: Schema) -> list[str]:
-        names = self.schema.names
-        for expected in names, [name for name in names if name not in self.optional]:
-            if len(expected) == len(given.names):
-                return list(expected)
+        names, features = self.schema.names, self.schema.features
+        without_id = [name for name in features if name not in self.optional]
+        for own, expected in (
+            (given.features, features),
+            (given.names, names),
+            (given.features, without_id),
+        ):
+            found = dict(zip(own, expected, strict=False))
+            # An index or a partition goes by its name, as only one side may have it.
+            matched = [found.get(n, f"{n}#" if n in features else n) for n in given.names]
+            if len(own) == len(expected) and set(self.needed) <= set(matched):
+                return matched
         raise InputError(
             f"The model was fitted on {len(names)} columns, but the input has "
             f"{len(given.names)}. Without a header on both, columns match by position."
@@ -117,6 +129,7 @@ def _as_trained(field: Field, trained: Field) -> Field:
         field,
         read_as=typing.read_as,
         declared=typing.declared,
+        row_label=trained.row_label,
         missing=trained.missing if field.missing is None else field.missing,
-        widens_float32=trained.widens_float32,
+        from_format_1=trained.from_format_1,
     )

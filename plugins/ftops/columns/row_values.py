@@ -36,7 +36,8 @@ def is_list(cell: Any) -> bool:
 def to_number(cell: Any, field: Field = PLAIN) -> float:
     """NaN where missing, and ValueError for what is not a number."""
     if isinstance(cell, str):
-        number = _float64(_parsed(cell.strip(), field), field)
+        number = _parsed(cell.strip(), field)
+        number = _float64(number, field) if field.read_as == "float32" else number
     elif isinstance(cell, float | np.floating):
         number = _float64(cell, field)
     elif is_gap(cell):
@@ -50,7 +51,7 @@ def to_number(cell: Any, field: Field = PLAIN) -> float:
 
 def _float64(number: Any, field: Field) -> float:
     if not isinstance(number, float):
-        return float(number) if field.widens_float32 else float(str(number))
+        return float(number) if field.from_format_1 else float(str(number))
     if (
         field.read_as == "float32"
         and abs(number) <= FLOAT32_MAX

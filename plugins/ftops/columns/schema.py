@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import takewhile
 
 from ftops import limits
 from ftops.artifacts.model_file import saved
@@ -17,6 +18,7 @@ Column = str | int
 """A field's name, or an index of the vector column."""
 
 LABEL, TARGET, INDICES = "label", "target", "indices"
+PANDAS_INDEX = re.compile(r"|Unnamed: [0-9]+")
 
 
 @saved("schema")
@@ -29,6 +31,8 @@ class Schema:
     """Columns that hold bin numbers, in which 0 is a value."""
     vector: Vector | None = None
     """The sparse vector column that follows the others, if there is one."""
+    named_by_option: bool = False
+    """Whether the names were given for a file that has no header."""
 
     @classmethod
     def unnamed(cls, fields: Iterable[Field]) -> Schema:
@@ -40,7 +44,10 @@ class Schema:
         names = [field.name.strip() for field in fields]
         uses = Counter(names)
         unique = (n if n and uses[n] == 1 else f"{n}#{at}" for at, n in enumerate(names))
-        return cls(tuple(fields), header=True).renamed(unique)
+        # pandas writes its index first, with no name, and gives it one on reading it back.
+        index = len(list(takewhile(PANDAS_INDEX.fullmatch, names[:-1])))
+        labelled = [replace(own, row_label=True) for own in fields[:index]] + [*fields[index:]]
+        return cls(tuple(labelled), header=True).renamed(unique)
 
     def renamed(self, names: Iterable[str]) -> Schema:
         pairs = list(zip(self.fields, names, strict=True))
@@ -89,6 +96,10 @@ class Schema:
     def names(self) -> tuple[str, ...]:
         return tuple(field.name for field in self.fields)
 
+    @property
+    def features(self) -> tuple[str, ...]:
+        return tuple(field.name for field in self.fields if not field.row_label)
+
     def field(self, column: Column) -> Field:
         return PLAIN if isinstance(column, int) else self.fields[self.positions[column]]
 
@@ -129,7 +140,7 @@ class Schema:
                 'Run Dummy with output_format="libsvm".'
             )
         if items is None:
-            return self._span(self.span.start, self.span.stop - 1) if self.sparse else self.names
+            return self._span(self.span.start, self.span.stop - 1) if self.sparse else self.features
         columns: list[Column] = []
         for item in items:
             columns += self._item(item)
@@ -156,7 +167,8 @@ class Schema:
 
     def _item(self, item: str) -> tuple[Column, ...]:
         span = re.fullmatch(r"([0-9]{1,18})(?:\s*-\s*([0-9]{1,18}))?", item)
-        if self.header and (name := self.find(item)) and not (span and not span[2]):
+        name = self.find(item)
+        if name and (self.header or self.field(name).row_label) and not (span and not span[2]):
             return (name,)
         if span:
             first, last = int(span[1]), int(span[2] or span[1])
@@ -164,10 +176,13 @@ class Schema:
                 raise InputError(f"The column range {item} runs backwards.")
             return self._span(first, last)
         if self.header:
-            raise InputError(f"There is no column {quoted(item)}. {suggest(item, self.names)}")
+            hint = " If the input has more than one, pass sep." if len(self.names) == 1 else ""
+            raise InputError(
+                f"There is no column {quoted(item)}. {suggest(item, self.names)}{hint}"
+            )
         raise InputError(
             f"{quoted(item)} is not a column number or a range such as 1-12, "
-            "and the input has no header to give names."
+            "and the input has no header to give names. If it has, pass header=True or sep."
         )
 
     def _span(self, first: int, last: int) -> tuple[Column, ...]:
@@ -176,7 +191,8 @@ class Schema:
             return tuple(range(first, last + 1))
         if last >= len(self.names):
             raise InputError(
-                f"There is no column {last}: the input has {len(self.names)}, counted from 0."
+                f"There is no column {last}: the input has {len(self.names)}, counted from 0. "
+                "If it has more, pass sep."
             )
         return self.names[first : last + 1]
 

@@ -104,7 +104,7 @@ def missing_numbers(missing: tuple[str, ...]) -> list[float]:
 
 def _float64(floats: pl.Series, field: Field) -> pl.Series:
     """A narrow float is the decimal that it prints as, also if it was widened on its way here."""
-    if floats.dtype == pl.Float32 and not field.widens_float32:
+    if floats.dtype == pl.Float32 and not field.from_format_1:
         return floats.cast(pl.String).cast(pl.Float64)
     if floats.dtype == pl.Float16:
         return pl.Series(floats.name, floats.to_numpy().astype(str).astype(float))
@@ -261,7 +261,7 @@ def not_of_type(cell: object, field: Field, type: str = "number") -> str:
     return problem + " such as 2024-12-31 23:59:59" * (type == "timestamp")
 
 
-NO_TARGET = "the target is empty, or holds a line break"
+NO_TARGET = "the target is empty or missing, or holds a line break"
 
 
 def unusable_ids(cells: pl.Series) -> Array:

@@ -60,6 +60,20 @@ class Chain:
         return frozenset(column for stage in self.stages for column in stage.step.outputs)
 
     @cached_property
+    def retyped(self) -> frozenset[Column]:
+        """The computed columns, less those that are filled in the type that they had."""
+
+        def is_kept(stage: Stage, column: Column) -> bool:
+            if not stage.step.reading.keeps_cells or isinstance(column, int):
+                return False
+            held = stage.schema.field(column).holds
+            return (
+                held in ("timestamp", "boolean") and held == stage.output_schema.field(column).holds
+            )
+
+        return frozenset(c for s in self.stages for c in s.step.outputs if not is_kept(s, c))
+
+    @cached_property
     def expected(self) -> Expected:
         schema, steps = self.stages[0].schema, [stage.step for stage in self.stages]
         read = dict.fromkeys(
@@ -68,7 +82,8 @@ class Chain:
         used = {*read, *(column for step in steps[:-1] for column in step.outputs)}
         ids = [step.row_id for step in steps if step.row_id and step.row_id not in used]
         aliases = {a: c for step in steps for a, c in step.aliases.items() if c in schema.positions}
-        return Expected(schema, list(read), ids, aliases)
+        numbers = {str(c) for step in steps for c in step.reading.numeric if c in read}
+        return Expected(schema, list(read), ids, aliases, numbers)
 
     def inverse(self) -> Chain:
         undone = []

@@ -55,6 +55,15 @@ class Reading(ABC, Generic[In]):
         return False
 
     @property
+    def swells(self) -> bool:
+        """Whether a row can give far more results than it has bytes."""
+        return False
+
+    def sizes(self, batch: Batch) -> Array:
+        """For a reading that swells, how many results each row gives."""
+        raise NotImplementedError
+
+    @property
     def watched_numbers(self) -> Sequence[Column]:
         return ()
 

@@ -15,6 +15,7 @@ from ftops.columns.schema import Column, Schema
 from ftops.columns.values import not_of_type
 from ftops.columns.vectors import Vectors, offsets_of
 from ftops.core.chain import Chain, Stage
+from ftops.core.dividing import fitting_memory
 from ftops.core.reading import Inputs, Reading
 from ftops.core.step import Results, RowFunction
 from ftops.engines.base import Each, Parts
@@ -150,10 +151,10 @@ class Run:
     def on_table(self, table: Table[Batch]) -> Table[Batch]:
         for name in self.numbered:
             table = with_row_numbers(table, name)
-        parts = table.parts
         for stage in self.stages:
-            parts = stage.finish(parts.map(stage.reading.read))
-        return table.of(parts).with_schema(self.output_schema)
+            table = fitting_memory(table, stage.reading)
+            table = table.of(stage.finish(table.parts.map(stage.reading.read)))
+        return table.with_schema(self.output_schema)
 
     def on_batch(self, batch: Batch) -> Batch:
         for name in self.numbered:

@@ -68,6 +68,10 @@ class Parts(ABC, Generic[T]):
     def map(self, function: Callable[[T], U]) -> Parts[U]: ...
 
     @abstractmethod
+    def repeated(self, parts: Sequence[int], function: Callable[[int, T], U]) -> Parts[U]:
+        """A new part for each of these old ones, made from its new number and the old value."""
+
+    @abstractmethod
     def cache(self) -> Parts[T]:
         """A hint that these values will be read again, and those that they came from will not."""
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from typing import Any
 
@@ -38,12 +38,16 @@ class LocalEngine(Engine):
         """Results in order, with few in flight. So the first error is the earliest part's."""
         running: deque[Future[R]] = deque()
         with self.progress.stage(stage, count) as advance:
-            for number in range(count + self._threads + 1):
-                if number < count:
-                    running.append(self._pool.submit(task, number))
-                if number > self._threads and running:
-                    yield running.popleft().result()
-                    advance()
+            try:
+                for number in range(count + self._threads + 1):
+                    if number < count:
+                        running.append(self._pool.submit(task, number))
+                    if number > self._threads and running:
+                        yield running.popleft().result()
+                        advance()
+            except Exception:
+                wait([future for future in running if not future.cancel()])  # None may write later.
+                raise
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,11 @@ class LocalParts(Parts[T]):
     def map(self, function: Callable[[T], U]) -> LocalParts[U]:
         return LocalParts(
             self.engine, self.count, lambda n: function(self.compute(n)), self.release
+        )
+
+    def repeated(self, parts: Sequence[int], function: Callable[[int, T], U]) -> LocalParts[U]:
+        return LocalParts(
+            self.engine, len(parts), lambda n: function(n, self.compute(parts[n])), lambda _: None
         )
 
     def cache(self) -> LocalParts[T]:

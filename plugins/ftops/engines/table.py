@@ -24,6 +24,8 @@ class Context:
     """None for a fit in memory, which writes no file."""
     seed: int
     run: str
+    divides: bool = False
+    """Whether parts whose rows swell are divided."""
 
 
 @dataclass(frozen=True)

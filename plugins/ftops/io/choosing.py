@@ -9,7 +9,7 @@ from ftops.errors import InputError
 from ftops.io.csv.sink import CsvSink
 from ftops.io.instances import InstancesSink
 from ftops.io.libsvm import LibsvmSink
-from ftops.io.parquet import ParquetSink
+from ftops.io.parquet.sink import ParquetSink
 from ftops.io.sink import Sink
 from ftops.io.source import Source, Style
 from ftops.options import RunOptions
@@ -25,7 +25,7 @@ def choose_sink(
     scanned: Schema,
     schema: Schema,
     options: RunOptions,
-    computed: Collection[Column] = (),
+    retyped: Collection[Column] = (),
 ) -> Sink:
     """For output of this schema. `scanned` has the names that the source's columns were given."""
     style, made_instances = source.style, schema.indexed and not source.schema.indexed
@@ -37,14 +37,16 @@ def choose_sink(
             raise InputError("libsvm cannot hold feature names. Write dense text or Parquet.")
         return LibsvmSink(schema)
     if chosen == "parquet":
-        types = {
-            name: arrow_type
-            for name, arrow_type in zip(names, style.arrow_types, strict=False)
-            if name not in computed and not scanned.field(name).declared
+        arrow = style.arrow_schema if names else None
+        kept = {
+            name: field
+            for name, field in zip(names, arrow or (), strict=False)
+            if name not in retyped and not scanned.field(name).declared
         }
         distinct = len(set(spellings.values())) == len(spellings)
+        spellings = spellings if arrow else {name: text.strip() for name, text in spellings.items()}
         return ParquetSink(
-            schema, {n: text.strip() for n, text in spellings.items() if distinct}, types
+            schema, spellings if distinct else {}, kept, (arrow and arrow.metadata) or {}
         )
     if schema.indexed:
         return InstancesSink(
@@ -53,5 +55,6 @@ def choose_sink(
     if chosen == "dummy":
         raise InputError('Only Dummy writes output_format="dummy".')
     sep = options.output_sep or style.sep
-    header = spellings if source.schema.header and options.header is not False else None
+    named = source.schema.header or scanned.named_by_option
+    header = spellings if named and options.header is not False else None
     return CsvSink(schema, sep, style.decimal if sep != "," else ".", header, sep == style.sep)

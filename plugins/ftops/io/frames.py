@@ -17,6 +17,7 @@ from ftops.columns.schema import LABEL, Schema
 from ftops.columns.vectors import Vectors, offsets_of
 from ftops.errors import InputError
 from ftops.io import parts
+from ftops.io.arrow import to_polars
 from ftops.io.parts import Part
 from ftops.io.source import PartOrigin, Reader, Source, Style
 from ftops.libs import Array, np, pa, pl, sparse
@@ -55,13 +56,17 @@ class Frame(ABC):
     def rebuilt(self, columns: Placed) -> Any:
         """A table of the same kind."""
 
-    def column(self, at: int) -> pl.Series:
+    def column(self, at: int, keep_type: bool = False) -> pl.Series:
         cells = self._column(at)
         gaps = cells.null_count() + (cells.is_nan().sum() if cells.dtype.is_float() else 0)
-        if gaps == len(cells) > 0:  # Its type is a library's guess.
+        if gaps == len(cells) > 0 and not keep_type:  # Its type is a library's guess.
             return pl.Series([None] * len(cells))
         # Categories' codes depend on what else the process has read.
         return cells.cast(pl.String) if cells.dtype in (pl.Categorical, pl.Enum) else cells
+
+    def arrow_schema(self) -> Any:
+        """The types to write untouched columns in, where Polars would change them."""
+        return None
 
     def schema(self) -> Schema:
         """The columns, with their types not yet known."""
@@ -90,8 +95,11 @@ class ArrowFrame(Frame):
     def keys(self) -> list[Any]:
         return list(self.data.column_names)
 
+    def arrow_schema(self) -> Any:
+        return self.data.schema
+
     def _column(self, at: int) -> pl.Series:
-        return pl.Series(self.data.column(at))
+        return to_polars(self.data.column(at))
 
     def rebuilt(self, columns: Placed) -> Any:
         arrays = [self.data.column(c) if isinstance(c, int) else c.to_arrow() for _, c in columns]
@@ -105,10 +113,15 @@ class PandasFrame(Frame):
             raise InputError("This takes a DataFrame. For one row, use transform_row.")
         return list(self.data.columns)
 
+    def arrow_schema(self) -> Any:
+        with suppress(pa.ArrowException, OverflowError, TypeError, ValueError):  # Mixed objects.
+            return pa.Schema.from_pandas(self.data, preserve_index=False)
+        return None
+
     def _column(self, at: int) -> pl.Series:
         cells = self.data.iloc[:, at]
         if cells.dtype != object:
-            return pl.Series(pa.array(cells, from_pandas=True))
+            return to_polars(pa.array(cells, from_pandas=True))
         with suppress(pa.ArrowException, OverflowError, TypeError):
             if (array := pa.array(cells, from_pandas=True)).type in (pa.string(), pa.bool_()):
                 return pl.Series(array)
@@ -210,13 +223,14 @@ class MemoryReader(Reader):
 
 def open_frame(data: Any) -> Source:
     """A table in memory as the input of a fit or a job."""
-    vectors, spellings = None, tuple[str, ...]()
+    vectors, spellings, arrow_schema = None, tuple[str, ...](), None
     if library_of(data) == "scipy":
         vectors, columns = matrix_vectors(data, 1), [pl.Series(np.arange(data.shape[0]))]
         schema = Schema((Field.typed(LABEL, "integer"),), vector=Vector(1, data.shape[1] + 1))
     else:
         frame = frame_of(data)
-        columns = [frame.column(at) for at in range(len(frame.keys))]
+        columns = [frame.column(at, keep_type=True) for at in range(len(frame.keys))]
+        arrow_schema = frame.arrow_schema()
         fields = [Field.of(str(key), c.dtype) for key, c in zip(frame.keys, columns, strict=True)]
         named = frame.keys != list(range(len(fields)))
         schema = Schema.named(fields) if named else Schema.unnamed(fields)
@@ -231,5 +245,7 @@ def open_frame(data: Any) -> Source:
         some = vectors and vectors.take(np.arange(first, first + length))
         cut.append(Rows(len(cut), (), length / rows, own, some, first, length))
     lineage = Lineage(digest(rows, [cells.head(100).to_list() for cells in columns[:100]]))
-    style = Style("libsvm" if vectors else "parquet", spellings=spellings)
+    style = Style(
+        "libsvm" if vectors else "parquet", spellings=spellings, arrow_schema=arrow_schema
+    )
     return Source(MemoryReader(Reader.advice), schema, cut, style, lineage)

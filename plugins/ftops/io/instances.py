@@ -32,9 +32,9 @@ class InstancesReader(LineReader):
     sep: str = ","
 
     def parse(self, lines: Batch) -> Batch:
-        text, sep = lines.lines, f"\\x{ord(self.sep):02x}"
+        text, sep = lines.lines, pl.escape_regex(self.sep)
         assert text is not None
-        first_cell = rf'^("(?:[^"]|"")*"|[^{sep}]*){sep}?'
+        first_cell = rf'^("(?:[^"]|"")*"|.*?)(?:{sep}|$)'
         targets = text.str.extract(first_cell)
         unquoted = targets.str.extract(r'^"(.*)"$').str.replace_all('""', '"', literal=True)
         rest = text.str.replace(first_cell, "").replace("", None)

@@ -23,6 +23,13 @@ QID, COMMENT = "qid", "comment"  # These travel with a batch, unseen by its sche
 _LIBSVM_LINE = re.compile(rb"\s*[^\s#;]+(?:\s+qid:\S+)?((?:\s+[0-9]+:[^\s:,]+)*+)\s*(?:#.*)?")
 
 
+def looks_like_libffm(head: bytes) -> bool:
+    lines = [line for line in head.splitlines()[:100] if line.strip()]
+    # Times of day are also three numbers, but of two digits each.
+    triple = rb"\s+(?![0-9]{1,2}:[0-5][0-9]:[0-5][0-9](?:\s|$))[0-9]+:[0-9]+:[0-9.eE+-]+"
+    return 2 * sum(bool(re.match(rb"\s*[0-9.+-]+" + triple, line)) for line in lines) > len(lines)
+
+
 def looks_like_libsvm(head: bytes) -> bool:
     lines = [line for line in head.splitlines()[:5000] if line.strip()[:1] not in (b"", b"#")]
     matches = [match for line in lines if (match := _LIBSVM_LINE.fullmatch(line))]
@@ -98,8 +105,13 @@ class LibsvmSink(Sink):
 
     def dataset(self, rows: int, lineage: Lineage) -> Dataset:
         schema = self.schema
-        binned = [schema.position(column) for column in schema.binned]
-        changes = {"binned": binned, "width": schema.span.stop + schema.indexed}
+        places = {name: at for at, name in enumerate(schema.features)}
+        binned = [
+            c if isinstance(c, int) else places[c]
+            for c in schema.binned
+            if c in places or schema.sparse
+        ]
+        changes = {"binned": binned, "row_labels": [], "width": schema.span.stop + schema.indexed}
         return super().dataset(rows, lineage).model_copy(update=changes)
 
 
@@ -108,7 +120,7 @@ def _as_vectors(batch: Batch) -> Batch:
         cells = with_decimal_point(batch.cells(column), batch.schema.field(column))
         return as_text(cells).str.strip_chars()
 
-    label, *columns = batch.schema.names
+    label, *columns = batch.schema.features
     unfit = text(label).str.contains(r"^$|^#|\s").fill_null(True).to_numpy()
     batch = batch.reject(unfit, lambda _: (label, "a libsvm label cannot be empty or hold a space"))
     if batch.schema.indexed:

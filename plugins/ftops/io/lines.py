@@ -6,7 +6,7 @@ from abc import abstractmethod
 from collections.abc import Iterator
 
 from ftops.columns.batch import Batch
-from ftops.columns.ledger import Fault, Place
+from ftops.columns.ledger import SHOWN_LINES, Fault, Place
 from ftops.io.parts import NOT_UTF8, Part, first_line, is_utf8, read_lines
 from ftops.io.source import PartOrigin, Reader
 from ftops.libs import Array, np, pl
@@ -36,7 +36,10 @@ class LineReader(Reader):
         numbers = np.flatnonzero(is_record.to_numpy())
         bad = np.isin(numbers, list(damaged))
         faults = [Fault(int(record), None, NOT_UTF8) for record in np.flatnonzero(bad)]
-        ledger, kept = origin.ledger().with_faults(faults), lines.gather(numbers[~bad])
+        others = lines.head(-1).filter(~is_record.head(-1))  # The data ends in a newline.
+        remarks = others.filter(others != "").head(SHOWN_LINES).cast(pl.Binary)
+        ledger = origin.ledger().with_faults(faults).skipping(len(others), remarks)
+        kept = lines.gather(numbers[~bad])
         return self.parse(Batch(origin.scan.schema, {}, np.flatnonzero(~bad), ledger, lines=kept))
 
     @abstractmethod

@@ -1,21 +1,22 @@
-"""Finding an input's files, telling their format, and opening them as a source."""
+"""Telling the format of an input's files, and opening them as a source."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-
-from upath import UPath
+from dataclasses import replace
 
 from ftops import limits
 from ftops.artifacts.lineage import Lineage, digest
-from ftops.artifacts.manifest import Dataset, owner, read_manifest
-from ftops.artifacts.output import published
-from ftops.artifacts.paths import File, data_files, glob_root, read_range
+from ftops.artifacts.listing import glob_root
+from ftops.artifacts.manifest import Dataset
+from ftops.artifacts.paths import File, read_range
 from ftops.columns.schema import INDICES, TARGET
 from ftops.engines.table import Context
 from ftops.errors import InputError
-from ftops.io import instances, libsvm, parquet, parts
+from ftops.io import instances, libsvm, parts
 from ftops.io.csv.source import open_csv
+from ftops.io.finding import InputFiles
+from ftops.io.parquet.source import MAGIC, open_parquet
+from ftops.io.partitions import with_partitions
 from ftops.io.parts import BYTE_ORDER_MARK, Segment
 from ftops.io.source import Expectation, Source, Style
 from ftops.io.unpack import needs_unpacking, unpack
@@ -26,64 +27,30 @@ SNIFFED_FILES = 20
 LINE_PART_DIVISOR = 8  # libsvm and instances swell more than dense text when parsed.
 
 
-@dataclass(frozen=True)
-class InputFiles:
-    """The files of an input, and what their manifests say of them."""
-
-    path: UPath
-    files: list[File]
-    known: list[Dataset]
-
-    @classmethod
-    def find(cls, location: UPath) -> InputFiles:
-        path = published(location)
-        if manifest := read_manifest(path):
-            if "data" not in manifest.result:
-                folders = " or ".join(f"{location}/{name}" for name in list(manifest.datasets)[:2])
-                raise InputError(f"{location} holds a split. Name one of its parts: {folders}.")
-            path = path / next(iter(manifest.datasets))
-        files = [file for file in data_files(path) if file.size]
-        if not files:
-            state = "is empty" if path.exists() else "does not exist"
-            raise InputError(f"The input {location} {state}.")
-        return cls(path, files, _known_datasets(files))
-
-    def check_unchanged(self) -> None:
-        now = {file for file in data_files(self.path) if file.size}
-        for file in now.symmetric_difference(self.files):
-            raise parts.changed(file.path)
-
-
-def _known_datasets(files: list[File]) -> list[Dataset]:
-    known = []
-    written = {file.path.parent for file in files if file.path.name.startswith("part-")}
-    for folder in sorted(written, key=str):
-        if (found := owner(folder)) and found[1] in found[0].datasets:
-            known.append(found[0].datasets[found[1]])
-    return known
-
-
 def open_files(
     found: InputFiles, options: RunOptions, expect: Expectation, context: Context
 ) -> Source:
     first, known = found.files[0], found.known[0] if found.known else None
     head = read_range(first.path, 0, min(first.size, HEAD_BYTES))
     chosen = options.format or (known.format if known else None)
-    if chosen == "parquet" or (chosen is None and head.startswith(parquet.MAGIC)):
-        root = found.path if found.path.exists() else glob_root(found.path)
-        source = parquet.open_parquet(found.files, root, context.engine.each)
+    if chosen == "parquet" or (chosen is None and head.startswith(MAGIC)):
+        source = open_parquet(found.files, context)
     else:
         files = _plain_text(found.files, head, "utf-8" if known else options.encoding, context)
         source = _open_text(files, chosen, options, expect, known, context)
     if not source.parts:
         raise InputError(f"The input {found.path} has no rows.")
 
+    if options.names and source.style.format != "dense":
+        raise InputError(f"names is for delimited text, and the input is {source.style.format}.")
     if known:
         source = _as_recorded(source, known)
     listed = source.style.format == "parquet" and source.schema.names == (TARGET, INDICES)
     was_instances = expect.instances or (listed and known and known.instances)
     if was_instances and (listed or source.schema.sparse):
         source = instances.AsInstances.of(source)
+    if not source.schema.vector:
+        source = with_partitions(source, glob_root(found.path))
     lineages = [dataset.lineage for dataset in found.known]
     by_content = Lineage(digest(head, [file.size for file in found.files]))
     return replace(source, lineage=Lineage.of_all(lineages) if lineages else by_content)
@@ -92,6 +59,8 @@ def open_files(
 def _as_recorded(source: Source, known: Dataset) -> Source:
     """With what the manifest knows of the columns."""
     schema = source.schema
+    labels = (schema.fields[at] for at in known.row_labels)
+    schema = schema.with_fields(replace(field, row_label=True) for field in labels)
     binned = tuple(at if schema.sparse else schema.names[at] for at in known.binned)
     vector = schema.vector and replace(schema.vector, width=known.width)
     vector = replace(vector, base=known.base) if vector and schema.sparse else vector
@@ -117,6 +86,11 @@ def _open_text(
     context: Context,
 ) -> Source:
     head = _head(files)
+    if chosen in (None, "libsvm") and libsvm.looks_like_libffm(head):
+        raise InputError(
+            f"{files[0].shown} is libffm, `label field:index:value …`, which ftops does not read. "
+            'Drop the fields to make it libsvm, or pass format="dense" if it is a table.'
+        )
     if chosen is None and options.sep in (None, " ", "\t") and libsvm.looks_like_libsvm(head):
         chosen = "libsvm"
     chosen = chosen or ("dummy" if expect.instances else "dense")
@@ -142,7 +116,8 @@ def _head(files: list[Segment]) -> bytes:
             raise InputError(f'{shown} is not UTF-8 text. If it is UTF-16, pass encoding="utf-16".')
         if file.size > len(data) and b"\n" not in data:
             raise parts.too_long(shown)
-        data = data[: data.rfind(b"\n") + 1] if file.size > len(data) else data + b"\n"
+        data = data[: data.rfind(b"\n") + 1] if file.size > len(data) else data
+        data = data if data.endswith(b"\n") else data + b"\n"
         head += data.removeprefix(BYTE_ORDER_MARK).lstrip(b"\r\n")
         if head.count(b"\n") >= 10:
             break

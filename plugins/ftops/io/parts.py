@@ -11,7 +11,7 @@ from upath import UPath
 from ftops import limits
 from ftops.artifacts.paths import File, read_range
 from ftops.engines.base import Each
-from ftops.errors import InputError
+from ftops.errors import InputChanged, InputError
 
 PART_BYTES = 32 << 20
 BYTE_ORDER_MARK = b"\xef\xbb\xbf"
@@ -109,7 +109,9 @@ def is_utf8(text: bytes) -> bool:
 
 
 def changed(shown: object) -> InputError:
-    return InputError(f"{shown} changed while the job was reading it. Run it again once it rests.")
+    return InputChanged(
+        f"{shown} changed while the job was reading it. Run it again once it rests."
+    )
 
 
 def first_line(segment: Segment) -> int:

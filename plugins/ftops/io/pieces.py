@@ -46,8 +46,9 @@ class Pieces:
 
     @classmethod
     def of_numbers(cls, prefix: str, numbers: Array) -> Pieces:
-        """Each number after a one-byte prefix."""
-        if len(numbers) and not 0 <= numbers.min() <= numbers.max() < 10**7:
+        """Each number after a prefix."""
+        short = not len(numbers) or 0 <= numbers.min() <= numbers.max() < 10**7
+        if not short or len(prefix.encode()) > 1:
             return cls.of_text(prefix + pl.Series(numbers).cast(pl.String))
         (padded_with_zeros, bare), (high, low) = _four_digits(), np.divmod(numbers, 10_000)
         halves = [bare[high], np.where(high > 0, padded_with_zeros[low], bare[low])]

@@ -47,6 +47,7 @@ class Sink(ABC):
             if schema.sparse
             else [*schema.names, *([INDICES] if schema.indexed else [])],
             binned=[schema.position(column) + shift for column in schema.binned],
+            row_labels=[at for at, field in enumerate(schema.fields) if field.row_label],
             base=schema.span.start if schema.sparse else 1,
             width=schema.span.stop,
             rows=rows,
@@ -76,7 +77,9 @@ def as_columns(batch: Batch) -> Batch:
 
 
 def quoted_cells(cells: pl.Series, sep: str) -> pl.Series:
-    needed = cells.str.contains_any([sep, '"', "\n", "\r"]).fill_null(False)
+    # With `::`, a cell that ends in `:` would move the separator.
+    needed = cells.str.contains_any([sep, '"', "\n", "\r"]) | cells.str.ends_with(sep[0])
+    needed = needed.fill_null(False)
     if not needed.any():
         return cells
     return ('"' + cells.str.replace_all('"', '""', literal=True) + '"').zip_with(needed, cells)

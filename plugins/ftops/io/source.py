@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -28,7 +28,10 @@ class Expectation:
     header_names: Collection[str] = ()
     column_numbers: Collection[int] = ()
     """Of columns that must exist, even if they are empty."""
-    likely_headerless: bool = False
+    no_header: bool = False
+    """Whether the model's training data had none."""
+    numbers: Collection[int] = ()
+    """The positions of the columns that the model reads as numbers."""
     instances: bool = False
 
 
@@ -41,7 +44,8 @@ class Style:
     decimal: str = "."
     spellings: tuple[str, ...] = ()
     """The header as it was written."""
-    arrow_types: tuple[Any, ...] = ()
+    arrow_schema: Any = None
+    """Of typed input, with the metadata that pandas or Spark left."""
 
 
 @dataclass(frozen=True)
@@ -86,7 +90,7 @@ class PartOrigin:
 
     def ledger(self) -> Ledger:
         part = self.part
-        return Ledger(self, part.number, part.share, self.scan.set_aside, self.reader.advice)
+        return Ledger(self, part.number, part.share, self.scan.set_aside, advice=self.reader.advice)
 
     def places(self) -> Iterator[Place]:
         return self.reader.places(self.part)
@@ -107,6 +111,8 @@ class Source:
     parts: list[Part]
     style: Style
     lineage: Lineage = field(default_factory=lambda: Lineage(""))
+    around: Callable[[Reader], Reader] | None = None
+    """Wraps the reader, to add columns that the files themselves lack."""
 
     def declaring(self, options: FitOptions) -> Source:
         """With the user's `types` and `missing`."""
@@ -124,8 +130,13 @@ class Source:
             fields = {name: replace(own, missing=missing) for name, own in fields.items()}
         return replace(self, schema=schema.with_fields(fields.values()))
 
+    def reading_numbers(self, columns: Collection[Column], usual_mark: str = ".") -> Source:
+        """Only the columns that are read as numbers can say which decimal mark text has."""
+        return self
+
     def table(self, context: Context, scan: Scan) -> Table[Batch]:
-        reader, schema, parts = self.reader, self.schema, self.parts
+        reader = self.around(self.reader) if self.around else self.reader
+        schema, parts = self.schema, self.parts
         if scan.set_aside:
             parts = with_line_numbers(parts, context.engine.each)
         batches = context.engine.parts(parts).map(

@@ -16,22 +16,24 @@ from threadpoolctl import threadpool_limits
 from upath import UPath
 
 from ftops.artifacts.index_store import split_pin
+from ftops.artifacts.listing import glob_root, walk
 from ftops.artifacts.manifest import MANIFEST, Manifest
 from ftops.artifacts.output import Output, staged
-from ftops.artifacts.paths import Folder, contains, glob_root, walk, write_durably
+from ftops.artifacts.paths import Folder, contains, exists, remove, write_durably
+from ftops.core.dividing import with_room
 from ftops.core.step import Transform
 from ftops.engines.base import Engine
 from ftops.engines.local import LocalEngine
 from ftops.engines.progress import Listener, Progress
 from ftops.engines.table import Context
 from ftops.errors import DriftError, InputError
-from ftops.io.opening import InputFiles
+from ftops.io.finding import InputFiles
 from ftops.jobs import routing, transforming
 from ftops.jobs.request import Outcome, Request, Workspace
 from ftops.libs import np, pl
 from ftops.options import Job
 from ftops.report_model import Report
-from ftops.reports.overview import overview
+from ftops.reports.overview import overview, skipped_lines
 from ftops.reports.page import prepare_page, render_page
 from ftops.sampling.base import Sampler
 from ftops.transforms.pipeline import Pipeline
@@ -69,7 +71,7 @@ def execute(
 
 def _overlapping_input(given: UPath, found: InputFiles, target: UPath) -> UPath:
     """The input's path or, for a pattern, a path that overlaps the target only if it does."""
-    if given.exists() or glob_root(given) == given:
+    if exists(given) or glob_root(given) == given:
         return given
     inside = any(contains(target, file.path) for file in found.files)
     matched = any(PurePosixPath(p.path).match(given.path) for p in (target, *target.parents))
@@ -105,7 +107,11 @@ def _run(
         with closing(_engine(request, progress, output.scratch, session)) as engine:
             context = Context(engine, request.storage, output.scratch, options.seed, request.run)
             work = Workspace(options, found or request.frame, context, output.files)
-            outcome = _perform(job, work)
+            outcome = with_room(
+                lambda own: _perform(job, replace(work, context=own)),
+                context,
+                lambda: remove(output.files.path),
+            )
             versions |= engine.versions()
         if found:
             found.check_unchanged()
@@ -124,7 +130,7 @@ def _run(
             progress.seconds,
         )
         report.attention += outcome.attention
-        report.sections += outcome.sections
+        report.sections += outcome.sections + skipped_lines(outcome.written.skipped)
         if outcome.refusal:
             report.attention.insert(0, f"{outcome.refusal} The output was not published.")
             write_durably(refused_report, render_page(report, request.run))

@@ -12,6 +12,7 @@ from ftops.artifacts.model_file import in_memory
 from ftops.artifacts.paths import Storage
 from ftops.core import fitting
 from ftops.core.chain import Chain
+from ftops.core.dividing import with_room
 from ftops.core.step import Transform
 from ftops.engines.local import LocalEngine
 from ftops.engines.progress import Progress
@@ -27,11 +28,18 @@ from ftops.transforms.pipeline import Pipeline
 def fit_table(job: Transform | Pipeline, data: Any, options: FitOptions, storage: Storage) -> Chain:
     source, steps = open_frame(data).declaring(options), job.loaded(storage.read_json).steps
     set_aside = options.on_bad_rows == "set-aside"
-    engine = LocalEngine(Progress(), options.parallelism)
-    with closing(engine), threadpool_limits(1, "blas"):
-        context = Context(engine, storage, None, options.seed, uuid4().hex)
+
+    def fitted(context: Context) -> Chain:
         table = source.table(context, Scan(source.schema, set_aside=set_aside))
         table = with_span(sample(table, options.sample_rate, "input"))
-        fitted = fitting.fit(steps, table, source.lineage, set_aside)
-        surveys = fitted.table.parts.reduce("survey", lambda b: b.ledger.surveys, add_surveys)
-    return in_memory(fitted.profiled(surveys))
+        fit = fitting.fit(steps, table, source.lineage, set_aside)
+        return fit.profiled(
+            fit.table.parts.reduce("survey", lambda b: b.ledger.surveys, add_surveys)
+        )
+
+    with (
+        closing(LocalEngine(Progress(), options.parallelism)) as engine,
+        threadpool_limits(1, "blas"),
+    ):
+        context = Context(engine, storage, None, options.seed, uuid4().hex)
+        return in_memory(with_room(fitted, context, lambda: None))

@@ -14,8 +14,9 @@ from ftops.engines.local import LocalEngine
 from ftops.engines.progress import Progress
 from ftops.engines.table import Context
 from ftops.errors import InputError
+from ftops.io.finding import InputFiles
 from ftops.io.frames import csr
-from ftops.io.opening import InputFiles, open_files
+from ftops.io.opening import open_files
 from ftops.io.source import Expectation, Scan
 from ftops.libs import Array, np, pl
 from ftops.options import RunOptions

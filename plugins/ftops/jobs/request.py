@@ -13,8 +13,9 @@ from ftops.artifacts.paths import Folder, Storage
 from ftops.columns.batch import Batch
 from ftops.engines.table import Context, Table
 from ftops.errors import InputError, LeakageError
+from ftops.io.finding import InputFiles
 from ftops.io.frames import open_frame
-from ftops.io.opening import InputFiles, open_files
+from ftops.io.opening import open_files
 from ftops.io.sink import Sink
 from ftops.io.source import Expectation, Source
 from ftops.jobs.writing import Written, write_table
@@ -67,6 +68,8 @@ class Workspace:
 
     def open(self, expect: Expectation) -> Source:
         if not isinstance(self.input, InputFiles):
+            if self.options.names:
+                raise InputError("names is for delimited text, and the input is a table in memory.")
             return open_frame(self.input).declaring(self.options)
         return open_files(self.input, self.options, expect, self.context).declaring(self.options)
 
@@ -99,5 +102,6 @@ class Workspace:
         rows = written.rows.sum(axis=1).tolist()
         datasets = {n: sink.dataset(r, lineages[n]) for n, r in zip(lineages, rows, strict=True)}
         result: dict[str, Any] = {"rows": sum(rows), "rejectedRows": counts["rejected"]}
+        result["skippedLines"] = counts["skipped_lines"]
         result |= {"rejected": rejects} if rejects else {}
         return Outcome(written, datasets, result), folders

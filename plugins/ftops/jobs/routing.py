@@ -14,6 +14,7 @@ def route(sampler: Sampler, work: Workspace) -> Outcome:
     with work.leakage_guard():
         sampler.check_leakage(source.lineage)
     keys = [source.schema.key_column(item) for item in sampler.column_items() if item is not None]
+    source = source.reading_numbers(keys)
     copies = can_copy_lines(source.style, work.options)
     scan = Scan(source.schema, keys=keys if copies else None, set_aside=work.set_aside)
     plan = sampler.plan(with_span(work.sampled(source.table(work.context, scan))), source.lineage)

@@ -11,8 +11,8 @@ from upath import UPath
 from ftops.artifacts.lineage import digest
 from ftops.artifacts.manifest import read_manifest
 from ftops.artifacts.output import published
-from ftops.artifacts.paths import Storage, write_durably
-from ftops.errors import DriftError, InputError
+from ftops.artifacts.paths import Storage, exists, write_durably
+from ftops.errors import DriftError, InputChanged, InputError
 from ftops.jobs.catalogue import job_types
 from ftops.jobs.execute import execute
 from ftops.jobs.request import Request
@@ -43,6 +43,8 @@ def main(path: str) -> None:
     request = Request(job, fields["input"], fields["output"], options, storage, fields["run"])
     try:
         execute(request)
+    except InputChanged:
+        raise
     except InputError as error:
         # The driver exits with 0, as YARN would answer a failure by running it again.
         refusal = {"message": str(error), "report": getattr(error, "report", None)}
@@ -56,7 +58,7 @@ def _refusal_path(request: Request) -> UPath:
 
 def answer(request: Request) -> dict[str, Any]:
     """The result of a driver that has exited, or its refusal as an error."""
-    if (path := _refusal_path(request)).exists():
+    if exists(path := _refusal_path(request)):
         refusal = json.loads(path.read_bytes())
         path.unlink()
         if refusal["report"]:

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from pydantic import Field
 
 from ftops.columns.batch import Batch
-from ftops.columns.schema import Schema
+from ftops.columns.fields import NUMERIC
+from ftops.columns.matching import Expected
+from ftops.columns.schema import Column, Schema
 from ftops.core import fitting, leakage
 from ftops.core.chain import Chain
 from ftops.core.runner import Run, StageRun, parsed_as_numbers
@@ -58,6 +61,7 @@ def fit(job: Transform | Pipeline, work: Workspace) -> Outcome:
     source = work.open(Expectation(job.header_names(), job.column_numbers()))
     with work.leakage_guard():
         leakage.check_fit(job.steps, source.lineage)
+    source = source.reading_numbers(_number_columns(job, source.schema, work))
     numbers = fitting.numbers_to_parse(job.steps, source.schema, work.context.storage)
     scan = Scan(source.schema, *numbers, set_aside=work.set_aside)
     table = with_span(work.sampled(source.table(work.context, scan)))
@@ -76,16 +80,46 @@ def fit(job: Transform | Pipeline, work: Workspace) -> Outcome:
     return outcome
 
 
+def _number_columns(job: Transform | Pipeline, schema: Schema, work: Workspace) -> set[Column]:
+    """Those that some step reads as numbers, as far as the input's own columns tell."""
+    columns = _typed_numbers(schema, work)
+    for transform in job.steps:
+        with suppress(InputError):
+            columns.update(transform.reading(schema, work.context.storage).numeric)
+    return columns
+
+
+def _typed_numbers(schema: Schema, work: Workspace) -> set[Column]:
+    as_libsvm = work.options.output_format == "libsvm"
+    return {field.name for field in schema.fields if as_libsvm or field.read_as in NUMERIC}
+
+
+def _open_for(expected: Expected, work: Workspace) -> Source:
+    """What the model knows of its input beats any guess."""
+    trained = expected.schema
+    source = work.open(
+        Expectation(
+            trained.names if trained.header else tuple(expected.aliases),
+            range(len(trained.names)),
+            no_header=trained.named_by_option or not trained.header,
+            numbers=[trained.position(name) for name in expected.numbers],
+            instances=trained.indexed,
+        )
+    )
+    matched = expected.match(source.schema)
+    wanted = _typed_numbers(matched, work).union(expected.numbers)
+    # Format 1 recorded no decimal mark, and let every column decide it.
+    pairs = zip(source.schema.names, matched.fields, strict=True)
+    numbers = [name for name, own in pairs if own.name in wanted or own.from_format_1]
+    return source.reading_numbers(numbers, trained.fields[0].decimal)
+
+
 def apply(job: Apply, work: Workspace) -> Outcome:
     if job.inverse and (job.max_psi is not None or job.max_unseen_rate is not None):
         raise InputError("An inverse measures no drift, so it takes no max_psi or max_unseen_rate.")
     path = model_folder(work.context.storage.path(job.model))
     chain = read_chain(path).inverse() if job.inverse else read_chain(path)
-    trained = chain.expected.schema
-    names = trained.names if trained.header else ()
-    source = work.open(
-        Expectation(names, range(len(trained.names)), not trained.header, trained.indexed)
-    )
+    source = _open_for(chain.expected, work)
     run = Run(chain, chain.expected.match(source.schema), work.context.engine.each)
     numbers, spelt = parsed_as_numbers(stage.reading for stage in run.stages)
     table = source.table(work.context, Scan(run.schema, numbers - spelt, set_aside=work.set_aside))
@@ -110,14 +144,16 @@ def _write(
         leakage.check_run(chain, source.lineage)
     lineage = leakage.lineage_after(chain, source.lineage).but(draws=table.draws)
     name = "instances" if table.schema.indexed else "data"
-    sink = choose_sink(source, scanned, table.schema, work.options, chain.computed)
+    sink = choose_sink(source, scanned, table.schema, work.options, chain.retyped)
     outcome, [folder] = work.write(table, sink, {name: lineage})
     outcome.result |= {"data": folder, name: folder}
+    if unknown := outcome.written.counts["unknown_entries"]:
+        outcome.result["unseen"] = unknown
     reviews = [StepReview(run, outcome.written.surveys[run.number]) for run in stages]
     for number, (stage, review) in enumerate(zip(chain.stages, reviews, strict=True), 1):
         outcome.result |= stage.step.export(stage.schema, work.out, work.context.engine.each)
         if stage.step.lookup and review.survey.values:
-            outcome.result["unseen"] = int(review.survey.values.unseen.sum())
+            outcome.result["unseen"] = unknown + int(review.survey.values.unseen.sum())
         prefix = f"Step {number}, {stage.step.title}: " if len(reviews) > 1 else ""
         outcome.attention += [prefix + warning for warning in review.attention()]
         outcome.sections += [

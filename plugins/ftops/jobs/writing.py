@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from ftops.artifacts.paths import Folder
 from ftops.columns.batch import Batch
+from ftops.columns.ledger import SHOWN_LINES
 from ftops.engines.table import Table
 from ftops.io.sink import Sink
 from ftops.libs import Array, np
@@ -24,17 +25,22 @@ class Written:
     rows: Array
     """By folder and class."""
     surveys: Mapping[int, Survey]
+    skipped: tuple[str, ...]
 
     def __add__(self, other: Written) -> Written:
         surveys = add_surveys(self.surveys, other.surveys)
-        return Written(self.counts + other.counts, self.rows + other.rows, surveys)
+        skipped = tuple(dict.fromkeys(self.skipped + other.skipped))[:SHOWN_LINES]
+        return Written(self.counts + other.counts, self.rows + other.rows, surveys, skipped)
 
     def account(self) -> dict[str, int]:
         counts = self.counts
         return {
             "read": counts["passed"] + counts["rejected"] + counts["sampled_out"],
             "written": int(self.rows.sum()),
-            **{name: counts[name] for name in ("sampled_out", "rejected", "blank")},
+            **{
+                name: counts[name]
+                for name in ("sampled_out", "rejected", "header_lines", "skipped_lines")
+            },
         }
 
 
@@ -67,7 +73,7 @@ def write_table(
         if rejects and (ledger.faults or not ledger.part):
             with rejects.create(f"{stem}.csv") as file:
                 ledger.rejected().write_csv(file)
-        return Written(ledger.counts, rows, ledger.surveys)
+        return Written(ledger.counts, rows, ledger.surveys, ledger.skipped)
 
     return table.parts.reduce("write", write_part)
 

@@ -285,4 +285,4 @@ class Survey:
 
 def add_surveys(first: Mapping[int, Survey], second: Mapping[int, Survey]) -> Mapping[int, Survey]:
     """Of two parts, step by step."""
-    return {number: survey + second[number] for number, survey in first.items()}
+    return {**first, **second, **{n: own + second[n] for n, own in first.items() if n in second}}

@@ -13,7 +13,7 @@ from airflow.providers.common.compat.sdk import AirflowFailException, conf
 from airflow.sdk import Asset, BaseOperator, XComArg
 from airflow.sdk.definitions.xcom_arg import PlainXComArg
 
-from ftops.errors import DriftError, InputError, quoted, suggest
+from ftops.errors import DriftError, InputChanged, InputError, quoted, suggest
 from ftops.operators.connections import get_connection, storage_options
 from ftops.operators.links import STORAGE_XCOM, ReportLink, run_label
 
@@ -29,7 +29,7 @@ PathOption: TypeAlias = str | os.PathLike[str] | XComArg
 ConfigOption: TypeAlias = PathOption | Mapping[str, Any]
 
 UNSET: Any = type("Unset", (), {"__repr__": lambda _: "UNSET"})()
-RESULT_KEYS = ("manifest", "report", "rows", "rejected", "rejectedRows")
+RESULT_KEYS = ("manifest", "report", "rows", "rejected", "rejectedRows", "skippedLines")
 
 
 class TaskKilled(BaseException):
@@ -134,6 +134,8 @@ class FtopsOperator(BaseOperator):
             result = (
                 run_on_connection(request, spark_conn_id) if on_connection else execute(request)
             )
+        except InputChanged:
+            raise
         except InputError as error:
             if isinstance(error, DriftError):
                 instance.xcom_push("report", error.report)

@@ -22,6 +22,7 @@ class JobOperator(FtopsOperator):
         "format",
         "sep",
         "header",
+        "names",
         "decimal",
         "encoding",
         "output_format",
@@ -44,6 +45,7 @@ class JobOperator(FtopsOperator):
         format: Option[str] = None,
         sep: Option[Any] = None,
         header: Option[bool] = None,
+        names: Option[Any] = None,
         decimal: Option[str] = None,
         encoding: Option[Any] = None,
         output_format: Option[str] = None,
@@ -298,6 +300,7 @@ class SplitOperator(JobOperator):
         "stratify",
         "group",
         "order_by",
+        "test_from",
     )
 
     def __init__(
@@ -310,6 +313,7 @@ class SplitOperator(JobOperator):
         stratify: Option[Any] = None,
         group: Option[Any] = None,
         order_by: Option[Any] = None,
+        test_from: Option[Any] = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)

@@ -38,8 +38,11 @@ def overview(
     attention = []
     if rows["rejected"]:
         attention.append(f"Bad rows set aside: {rows['rejected']:,}. See {result['rejected']}.")
-    if rows["blank"]:
-        attention.append(f"Blank rows skipped: {rows['blank']:,}.")
+    if rows["skipped_lines"]:
+        figures["Lines skipped"] = rows["skipped_lines"]
+        attention.append(f"Blank lines, titles and remarks skipped: {rows['skipped_lines']:,}.")
+    if unknown := rows.get("unknown_entries"):
+        attention.append(f"Entries left out, at an index that the fit never saw: {unknown:,}.")
     if gaps := rows.get("libsvm_gaps"):
         attention.append(
             f"Missing values written as NaN: {gaps:,}. XGBoost cannot load such libsvm. "
@@ -47,6 +50,11 @@ def overview(
         )
     times = {stage: round(time, 3) for stage, time in seconds.items()}
     return Report(title=title, subtitle=source, attention=attention, figures=figures, seconds=times)
+
+
+def skipped_lines(lines: Sequence[str]) -> list[Section]:
+    note, rows = "The first that are not blank.", [[line] for line in lines]
+    return [Section(title="Skipped lines", note=note, columns=["Line"], rows=rows)] if rows else []
 
 
 def model_report(location: str, stages: Sequence[Stage]) -> Report:

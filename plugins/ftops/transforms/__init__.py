@@ -9,6 +9,7 @@ from upath import UPath
 from ftops.artifacts.manifest import owner
 from ftops.artifacts.model_file import MODEL_FILE, read_model
 from ftops.artifacts.output import published
+from ftops.artifacts.paths import exists, is_dir
 from ftops.core.chain import Chain
 from ftops.core.step import Transform
 
@@ -27,7 +28,7 @@ def transform_types() -> dict[str, type[Transform]]:
 def model_folder(path: UPath) -> UPath:
     """Given a model's folder, its JSON file, or the output that holds it."""
     path = published(path.parent if path.name == MODEL_FILE else path)
-    return path / "model" if (path / "model" / MODEL_FILE).exists() else path
+    return path / "model" if exists(path / "model" / MODEL_FILE) else path
 
 
 def read_chain(path: UPath) -> Chain:
@@ -38,6 +39,6 @@ def read_chain(path: UPath) -> Chain:
 
 def chain_beside(path: UPath) -> Chain | None:
     """The model of the job that wrote a folder or file such as `bounds`, if still in its output."""
-    folder = path if path.is_dir() else path.parent
+    folder = path if is_dir(path) else path.parent
     model = folder.parent / "model"
-    return read_chain(model) if owner(folder) and (model / MODEL_FILE).exists() else None
+    return read_chain(model) if owner(folder) and exists(model / MODEL_FILE) else None

@@ -10,8 +10,10 @@ from upath import UPath
 
 from ftops import limits
 from ftops.artifacts.lineage import Lineage
+from ftops.artifacts.listing import data_files
+from ftops.artifacts.manifest import check_if_owned
 from ftops.artifacts.output import published
-from ftops.artifacts.paths import Storage, data_files
+from ftops.artifacts.paths import Storage, is_dir
 from ftops.columns.row_values import to_number
 from ftops.columns.schema import Column, Schema
 from ftops.core.chain import Stage
@@ -50,7 +52,7 @@ def parse_bounds(text: str, shown: str) -> list[tuple[int, Array]]:
 
 def _folder(storage: Storage, location: str) -> UPath:
     path = published(storage.path(location))
-    return path / "bounds" if (path / "bounds").is_dir() else path
+    return path / "bounds" if is_dir(path / "bounds") else path
 
 
 def _writer(path: UPath) -> Stage | None:
@@ -66,7 +68,7 @@ def fitted_on(storage: Storage, location: str) -> Lineage | None:
 
 
 def read_bounds(storage: Storage, location: str, schema: Schema) -> dict[Column, Array]:
-    path = _folder(storage, location)
+    check_if_owned(path := _folder(storage, location))
     files = [str(file.path) for file in data_files(path)]
     lines = [line for file in files for line in parse_bounds(storage.read_text(file), file)]
     if not lines:

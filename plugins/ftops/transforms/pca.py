@@ -38,17 +38,22 @@ def _rows(entries: Entries, active: Array) -> Any:
 
 
 @dataclass(frozen=True)
-class WithinSpan(Selection):
-    """Also rejects rows with an unselected index that the fit never saw, and so has no place."""
+class KnownEntries(Selection):
+    """Counts the selected entries that have no loading, and rejects others that have no place."""
 
     span: tuple[int, int] = (1, 0)
+    active: Array | None = None
 
     def entries(self, batch: Batch) -> Entries:
         (base, width), vectors = self.span, batch.vectors
         stray = (vectors.indices < base) | (vectors.indices >= width)
         stray &= vectors.selected(self.indices) < 0
         reason = f"PCA renumbers the other features, and only knows indices {base} to {width - 1}"
-        return super().entries(batch.reject_entries(np.flatnonzero(stray), lambda _: reason))
+        entries = super().entries(batch.reject_entries(np.flatnonzero(stray), lambda _: reason))
+        assert self.active is not None
+        unknown = np.count_nonzero(entries.values[find(self.active, entries.columns) < 0])
+        ledger = entries.batch.ledger.counting(unknown_entries=int(unknown))
+        return replace(entries, batch=replace(entries.batch, ledger=ledger))
 
 
 @saved("pca")
@@ -92,9 +97,12 @@ class PCAModel(NumericModel):
 
     @cached_property
     def reading(self) -> Reading[Numbers | Entries]:
-        if not self.selection.sparse or self.selection.everything:
-            return self.selection
-        return WithinSpan(self.selection.columns, complete=True, sparse=True, span=self.span)
+        own = self.selection
+        if not own.sparse:
+            return own
+        return KnownEntries(
+            own.columns, True, (), True, own.everything, span=self.span, active=self.active
+        )
 
     def transform(self, inputs: Numbers | Entries) -> Results:
         if isinstance(inputs, Numbers):

@@ -108,6 +108,10 @@ class SparkParts(Parts[T]):
         load = self.load
         return SparkParts(self.engine, self.count, lambda *row: function(load(*row)), self.joined)
 
+    def repeated(self, parts: Sequence[int], function: Callable[[int, T], U]) -> SparkParts[U]:
+        load = self.load
+        return SparkParts(self.engine, len(parts), lambda n, _: function(n, load(parts[n], None)))
+
     def cache(self) -> SparkParts[T]:
         return self
 

@@ -12,7 +12,8 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 from upath import UPath
 
-from ftops.errors import InputError
+from ftops.artifacts.paths import exists
+from ftops.errors import InputError, TooLarge
 from ftops.libs import np, pa
 
 RESULT_SCHEMA = "first long, piece int, content binary"
@@ -40,10 +41,10 @@ class Task:
             return
         try:
             with prepared_executor():
-                if not self.marker.exists():
+                if not exists(self.marker):
                     raise invisible(self.marker.parent)
                 result = self.work((row[0], self.load(*row)) for row in chain([first], rows))
-        except InputError as error:
+        except (InputError, TooLarge) as error:
             result = Failure(error)
         except FileNotFoundError as error:
             result = Failure(invisible(error.filename or error))

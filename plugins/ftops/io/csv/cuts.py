@@ -7,7 +7,6 @@ import re
 from ftops import limits
 from ftops.artifacts.paths import read_range
 from ftops.io.csv.dialect import Dialect
-from ftops.io.csv.strict import split_records
 from ftops.io.parts import Segment, line_start, too_long
 
 LOOK_BACK_BYTES = 1 << 20
@@ -26,7 +25,13 @@ def may_start_in_quotes(segment: Segment, sep: str) -> bool:
             if above.endswith(b'"') or (not found and above.startswith(b'"')):
                 return True  # The run may go on in the next window.
             if found:
-                opens = (b"", b"\n", b"\xbf", sep.encode())  # 0xBF ends a byte-order mark.
+                opens = (
+                    b"",
+                    b"\n",
+                    b"\xbf",
+                    sep.encode()[-1:],
+                    b"\t",
+                )  # 0xBF ends a byte-order mark.
                 return found[2] in opens or (sep == " " and bool(found[1]))
     return False
 
@@ -38,7 +43,7 @@ def exact_cuts(whole: Segment, dialect: Dialect, part_bytes: int) -> list[int]:
         end = min(cuts[-1] + part_bytes + limits.RECORD_BYTES, file.size)
         data = read_range(file.path, cuts[-1], end)
         data = data + b"\n" if end == file.size else data[: data.rfind(b"\n") + 1]
-        records = split_records(data, dialect.sep.encode(), dialect.width + dialect.trailing_sep)
+        records = dialect.records(data)
         cut = next((record.end for record in records if record.end >= part_bytes), None)
         if cut is None:
             raise too_long(whole.shown)

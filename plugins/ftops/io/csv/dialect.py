@@ -1,29 +1,26 @@
-"""Working out how a dense text file was written, from its first lines."""
+"""Finding a file's header among its first lines.
+
+A line that has the table's shape is never skipped on a guess. Where it could be a header or a row,
+the user is asked.
+"""
 
 from __future__ import annotations
 
-import logging
 import re
-from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice, takewhile
+from itertools import islice, pairwise, takewhile
 
 from ftops import limits
-from ftops.columns.values import ALWAYS_MISSING, COMMA_NUMBER, MISSING_AMONG_NUMBERS
+from ftops.columns.values import ALWAYS_MISSING, MISSING_AMONG_NUMBERS
 from ftops.errors import InputError, quoted
+from ftops.io.csv.separator import LONGEST_TITLE, SAMPLE_RECORDS, Row, is_number, usual_width
 from ftops.io.csv.strict import Record, split_records
+from ftops.io.source import Expectation
 
-log = logging.getLogger(__name__)
-
-SAMPLE_RECORDS = 300
-LONGEST_TITLE = 20  # lines
-NUMBER = re.compile(r"[+-]?(([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]+)?|inf(inity)?)", re.I)
+GAPS = frozenset(ALWAYS_MISSING + MISSING_AMONG_NUMBERS)
 GROUPED_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
-
-MISSING = ALWAYS_MISSING + MISSING_AMONG_NUMBERS
-
-Row = list[str]
+YEAR = re.compile(r"(19|20)[0-9]{2}")
 
 
 @dataclass(frozen=True)
@@ -34,187 +31,231 @@ class Dialect:
     decimal: str = "."
     trailing_sep: bool = False
     """Whether rows may end in a separator, with nothing after it."""
-    keeps_empty_rows: bool = False
-    """Whether a row of empty cells is data, as it is where ftops wrote it."""
-    title: tuple[tuple[str, ...], ...] = ()
-    """The rows above the data, in a file with no header."""
+    exact: bool = False
+    """Whether every line below the header is a row, as it is where ftops wrote them."""
+    titles: tuple[tuple[str, ...], ...] = ()
+    """Lines with the table's shape that were found to be above it."""
+    telling_column: int | None = None
+    """One with a word in the header and numbers below, so that no row can equal the header."""
+
+    def records(self, data: bytes) -> Iterator[Record]:
+        return split_records(data, self.sep.encode(), self.width + self.trailing_sep)
+
+    def has_shape(self, row: Sequence[object]) -> bool:
+        return len(row) in (self.width, self.width + self.trailing_sep)
+
+    def is_title(self, row: Row) -> bool:
+        """Whether a line above the table is no row of it."""
+        if tuple(row) in self.titles or row[0].startswith("sep="):
+            return True
+        if self.header is None:
+            return row[0].startswith("#") and not self.has_shape(row)
+        return not self.has_shape(row) or _is_padded(row) or _is_remark(row)
+
+
+def detect(
+    head: bytes, sep: str, header: bool | None, expect: Expectation, shown: str
+) -> tuple[Dialect, list[Row]]:
+    """From a file's first whole lines. Also gives a sample of its rows."""
+    records = list(islice(split_records(head, sep.encode(), None), SAMPLE_RECORDS))
+    filled = [record for record in records if not record.blank]
+    rows = [record.texts() for record in filled]
+    if not rows:
+        raise InputError(f"{shown} has no rows.")
+    width, _ = usual_width([row for row in rows if not _is_remark(row)] or rows)
+    if width > limits.DENSE_COLUMNS:
+        raise InputError(f"{shown} has {width:,} columns; the limit is {limits.DENSE_COLUMNS:,}.")
+    set_off = [first.end < second.start for first, second in pairwise(filled)] + [False]
+
+    top, is_header = Top(rows, set_off, width, expect).find(header, shown)
+    body = rows[top + is_header :]
+    titles = tuple(tuple(row) for row in rows[:top])
+    ends_empty = width > 1 and all(not row[-1].strip() for row in body if len(row) == width)
+    if not is_header:
+        return Dialect(sep, width - ends_empty, None, trailing_sep=ends_empty, titles=titles), body
+    names = rows[top]
+    spare = len(names) > 1 and all(not "".join(r[len(names) - 1 :]).strip() for r in rows[top:])
+    names = names[:-1] if spare else names
+    trailing = spare or (ends_empty and width == len(names) + 1)
+    telling = next(iter(_words_above_numbers(names, body)), None)
+    return Dialect(sep, len(names), tuple(names), ".", trailing, False, titles, telling), body
 
 
 @dataclass(frozen=True)
-class Hints:
-    """What the options, the config or the model say about the file."""
+class Top:
+    """The first lines that are not blank."""
 
-    sep: str | None = None
-    header: bool | None = None
-    decimal: str | None = None
-    names: Collection[str] = ()
-    """Names that a header would have."""
-    likely_headerless: bool = False
-    last_column_is_real: bool = False
+    rows: list[Row]
+    set_off: list[bool]
+    """Whether a blank line follows each."""
+    width: int
+    expect: Expectation
 
-
-def texts(record: Record) -> Row:
-    return [(cell or b"").decode(errors="replace") for cell in record.cells]
-
-
-def _sample(head: bytes, sep: str) -> list[Row]:
-    records = (record for record in split_records(head, sep.encode(), None) if not record.blank)
-    return [texts(record) for record in islice(records, SAMPLE_RECORDS)]
-
-
-def _usual_width(rows: list[Row]) -> tuple[int, float]:
-    """The commonest number of cells, and the share of rows that have it."""
-    rows = [row for row in rows if not row[0].startswith("#")] or rows
-    uses = Counter(len(row) for row in rows)
-    if len(uses) > 1 and uses[1] <= LONGEST_TITLE and all(len(r) == 1 for r in rows[: uses[1]]):
-        del uses[1]  # a title
-    width = max(uses, key=lambda width: (uses[width], width), default=1)
-    return width, uses[width] / max(uses.total(), 1)
-
-
-def detect(head: bytes, shown: str, hints: Hints) -> Dialect:
-    """`head` is the file's first whole lines."""
-    sep = hints.sep or _separator(head, shown)
-    rows = _sample(head, sep)
-    if not rows:
-        raise InputError(f"{shown} has no rows.")
-    width, _ = _usual_width(rows)
-    if width > limits.DENSE_COLUMNS:
-        raise InputError(f"{shown} has {width:,} columns; the limit is {limits.DENSE_COLUMNS:,}.")
-
-    title = _title_above_data(rows, width) if hints.header is None else ()
-    rows = rows[len(title) :]
-    top = None if title else _header_row(rows, width, shown, hints)
-    body = rows if top is None else rows[top + 1 :]
-    header = None if top is None else rows[top]
-    ends_empty = width > 1 and all(not row[-1].strip() for row in body if len(row) == width)
-    if header is None:
-        trailing = ends_empty and not hints.last_column_is_real
-        width -= trailing
-    else:
-        nameless_last = len(header) > 1 and not header[-1].strip()
-        spare = nameless_last and all(not "".join(row[len(header) - 1 :]).strip() for row in body)
-        header = header[:-1] if spare and not hints.last_column_is_real else header
-        trailing = spare or (ends_empty and width == len(header) + 1)
-        width = len(header)
-    if skipped := top or len(title):
-        log.info("%s: taking the first %d lines for a title.", shown, skipped)
-    decimal = hints.decimal or _decimal(body, sep)
-    names = None if header is None else tuple(header)
-    return Dialect(sep, width, names, decimal, trailing, title=title)
-
-
-def _separator(head: bytes, shown: str) -> str:
-    if hint := re.match(rb'"?sep=(.)"?\r?\n', head):  # Excel's
-        return hint[1].decode(errors="replace")
-    samples = {sep: _sample(head, sep) for sep in "\x01\t;, " if sep.encode() in head}
-    widths = {sep: _usual_width(rows) for sep, rows in samples.items()}
-    fits = {sep: share for sep, (width, share) in widths.items() if width > 1}
-    # A title's punctuation, above rows that have none, is no separator.
-    fits = {sep: share for sep, share in fits.items() if _is_in_last_rows(samples[sep])}
-    if " " in fits and any(share >= 0.5 for sep, share in fits.items() if sep != " "):
-        spaced = [cell for row in samples[" "][1:] for cell in row]
-        comma_numbers = set(fits) == {",", " "} and all(NUMBER.fullmatch(c) for c in spaced)
-        if not comma_numbers:
-            del fits[" "]
-    if "\t" in fits and head.count(b"\t") == head.count(b",\t"):
-        del fits["\t"]
-    if not fits:
-        return ","
-    best = [sep for sep, share in fits.items() if share >= max(fits.values()) - 0.1]
-    if best[:2] == [";", ","]:
-        with_comma = [
-            cell for row in samples[";"][1:] or samples[";"] for cell in row if "," in cell
-        ]
-        if not all(re.match(COMMA_NUMBER, cell) for cell in with_comma):
+    def find(self, header: bool | None, shown: str) -> tuple[int, bool]:
+        """Where the table starts, and whether that line is a header."""
+        rows = self.rows
+        remarks = len(list(takewhile(self._is_shapeless_remark, rows[: len(rows) - 1])))
+        if header is False:
+            return remarks, False
+        # Anything like a title may stand above a line that is surely the header.
+        last = next(
+            (at for at in range(remarks, len(rows)) if not self._like_title(at)), len(rows) - 1
+        )
+        for at in range(remarks, min(last, remarks + LONGEST_TITLE) + 1):
+            if self._judged(at) and (at == last or not self._judged(at + 1)):
+                return at, True
+        shaped = next(
+            (
+                at
+                for at in range(remarks, last)
+                if len(rows[at]) == self.width and not self._is_heading(at)
+            ),
+            last,
+        )
+        if header:
+            return shaped, True
+        verdict = self._judged(shaped)
+        if (
+            verdict is False
+            and shaped == remarks
+            and _is_padded(rows[shaped])
+            and self.set_off[shaped]
+        ):
+            verdict = None
+        if verdict is None and self._is_set_off_title(shaped):
+            return shaped + 1, False
+        if verdict is None or (
+            shaped > remarks and any(len(row) == self.width for row in rows[remarks:shaped])
+        ):
             raise InputError(
-                f'{shown} could be separated by commas or by semicolons. Pass sep="," or sep=";".'
+                f"{shown}: cannot tell whether the first row, {quoted(', '.join(rows[shaped]))}, "
+                "is a header. Pass header=True or header=False."
             )
-    return " " if best == [",", " "] else best[0]
+        return remarks, False
+
+    def _is_shapeless_remark(self, row: Row) -> bool:
+        return row[0].startswith("sep=") or (row[0].startswith("#") and len(row) != self.width)
+
+    def _like_title(self, at: int) -> bool:
+        row = self.rows[at]
+        if len(row) != self.width:
+            # A line of names right above numbers is their header, even if it is of another width.
+            below = self.rows[at + 1 : at + 2]
+            return (
+                len(row) == 1 or not below or not any(map(is_number, below[0])) or self.set_off[at]
+            )
+        return _is_padded(row) or _is_remark(row) or (self.set_off[at] and not is_number(row[0]))
+
+    def _is_heading(self, at: int) -> bool:
+        """A spreadsheet's title, right above a line of nothing but words."""
+        below = [
+            row for row in self.rows[at + 1 :] if len(row) == self.width and not _is_padded(row)
+        ]
+        return (
+            _is_padded(self.rows[at])
+            and bool(below)
+            and self._judged(self.rows.index(below[0])) is not False
+        )
+
+    def _is_set_off_title(self, at: int) -> bool:
+        """A spreadsheet's title and a blank row, above a column of numbers."""
+        below = self.rows[at + 1 :]
+        numbered = all(is_number(row[0]) for row in below)
+        return self.width > 2 and _is_padded(self.rows[at]) and self.set_off[at] and numbered
+
+    def _judged(self, at: int) -> bool | None:
+        """Whether a line is the header. None where it could be either."""
+        line, expect = [cell.strip() for cell in self.rows[at]], self.expect
+        if _has_names(line, expect.header_names):
+            return True
+        if (
+            all(cell in GAPS for cell in line)
+            or len(line) < self.width - 1
+            or len(line) == 1 < self.width
+        ):
+            return False
+        below = [
+            row for row in self.rows[at + 1 :] if len(row) >= len(line) and row != self.rows[at]
+        ]
+        named = _words_above_numbers(line, below)
+        if expect.no_header:
+            return (
+                True
+                if set(named) & set(expect.numbers)
+                else None
+                if named and not any(map(is_number, line))
+                else False
+            )
+        if numbers := sum(map(is_number, line)):
+            return (
+                None if len(named) >= max(numbers, 2) or _numbers_like_names(line, below) else False
+            )
+        if named and _is_padded(line):
+            return None
+        others = {n: cell for n, cell in enumerate(line) if cell and n not in named}
+        like = [
+            c
+            for n, c in others.items()
+            if c in GAPS or _pattern(c) in (_pattern(r[n]) for r in below)
+        ]
+        if named:
+            return None if like else True
+        # A column may well be named like one of its words, but hardly `u17` or `N/A`.
+        telling = any(cell in GAPS or _pattern(cell) != cell for cell in like)
+        return False if telling or len(like) == len(others) else None
 
 
-def _is_in_last_rows(rows: list[Row]) -> bool:
-    return any(len(row) > 1 for row in rows[len(rows) // 2 :])
+def _is_padded(row: Row) -> bool:
+    """A word, and then nothing but the separators that a spreadsheet adds."""
+    worded = row[0].strip() not in GAPS and not is_number(row[0])
+    return len(row) > 1 and worded and not "".join(row[1:]).strip()
 
 
-def _decimal(rows: list[Row], sep: str) -> str:
-    """A comma, where some number can only be read so and none only with a point."""
-    numbers = {cell.strip() for row in rows for cell in row if "," in cell or "." in cell}
-    clear = "".join(
-        n for n in numbers if NUMBER.fullmatch(n) and not GROUPED_THOUSANDS.fullmatch(n)
-    )
-    return "," if sep != "," and "," in clear and "." not in clear else "."
+def _is_remark(row: Row) -> bool:
+    return row[0].startswith("#") and not any(map(is_number, row[1:]))
 
 
-def _header_row(rows: list[Row], width: int, shown: str, hints: Hints) -> int | None:
-    """The position of the header, below any title."""
-    if hints.header is False:
-        return None
-    top = 0
-    while top < min(LONGEST_TITLE, len(rows) - 1) and _is_title(rows[top], rows[top + 1], width):
-        top += 1
-    if hints.header or _is_header(rows[top], rows[top + 1 :], shown, hints):
-        return top
-    return None
+def _has_names(line: Row, names: Collection[str]) -> bool:
+    cells, wanted = {cell.casefold() for cell in line}, {name.casefold() for name in names}
+    if any(map(is_number, line)):
+        return bool(wanted) and (wanted <= cells or (len(cells) > 1 and cells <= wanted))
+    return 2 * len(cells & wanted) > min(len(wanted), len(line))
 
 
-def _title_above_data(rows: list[Row], width: int) -> tuple[tuple[str, ...], ...]:
-    """Remarks or a spreadsheet's title, right above rows that start with a number."""
+def _words_above_numbers(line: Row, below: list[Row]) -> list[int]:
+    def holds_numbers(at: int) -> bool:
+        column = [row[at] for row in below if at < len(row) and row[at].strip() not in GAPS]
+        return 2 * sum(map(is_number, column)) > len(column)
 
-    def is_remark(row: Row) -> bool:
-        if len(row) != width:
-            return row[0].startswith(("#", "sep="))
-        worded = row[0].strip() not in MISSING and not _has_number(row)
-        return width > 2 and worded and not "".join(row[1:]).strip()
-
-    title = tuple(map(tuple, takewhile(is_remark, rows[:LONGEST_TITLE])))
-    below = rows[len(title) :]
-    return title if below and all(_has_number(row[:1]) for row in below) else ()
+    words = (at for at, cell in enumerate(line) if cell.strip() not in GAPS and not is_number(cell))
+    return [at for at in words if holds_numbers(at)]
 
 
-def _is_title(row: Row, following: Row, width: int) -> bool:
-    filled = sum(bool(cell.strip()) for cell in row)
-    if width == 1 or (_has_number(following) and len(following) >= width):
-        return False  # Data comes next, so this row is the header or is data itself.
-    if len(row) != width:
-        return len(row) != width - 1 or filled == 1 or len(following) == width
-    full_below = all(cell.strip() for cell in following) or not any(following[1:])
-    lone = filled == 1 and bool(row[0].strip()) and not _has_number(row) and full_below
-    return lone or (row[0].startswith("#") and following[0].startswith("#"))
+def _numbers_like_names(line: Row, below: list[Row]) -> bool:
+    """Years above other numbers, or the 0, 1, 2… by which pandas names columns."""
+    numbers = {at: cell for at, cell in enumerate(line) if is_number(cell)}
+    if not below:
+        return False
+    if all(map(YEAR.fullmatch, numbers.values())):
+        return len(line) > 1 and not any(
+            YEAR.fullmatch(r[at].strip()) for r in below for at in numbers
+        )
+    counted = list(numbers.values()) == [str(n) for n in range(len(numbers))]
+    if not counted or len(numbers) < max(len(line) - 1, 2):
+        return False
+    floats = sum(all("." in row[at] or not row[at] for row in below) for at in numbers)
+    unlikely = len(numbers) >= 5 and len(below) >= 10
+    return floats >= 2 or (floats > 0 and len(numbers) > 2) or unlikely
 
 
-def _has_number(row: Row) -> bool:
-    return any(NUMBER.fullmatch(cell.strip()) for cell in row)
-
-
-def _shape(cell: str) -> str:
+def _pattern(cell: str) -> str:
     return re.sub(r"[0-9]+", "9", cell.strip())
 
 
-def _is_header(first: Row, below: list[Row], shown: str, hints: Hints) -> bool:
-    if _has_number(first) or all(cell.strip() in MISSING for cell in first):
-        return False
-    wanted = {name.casefold() for name in hints.names}
-    matches = sum(cell.strip().casefold() in wanted for cell in first)
-    if wanted and matches * 2 > min(len(wanted), len(first)):
-        return True
-    if len(first) < _usual_width(below)[0] - 1:
-        return False  # A short row, which the reader reports by its line.
-    rows = [row for row in below if len(row) >= len(first) and row != first]
-    names_numbers = like_its_column = False
-    for at, cell in enumerate(first):
-        column = [row[at].strip() for row in rows if row[at].strip() not in MISSING]
-        if cell.strip() in MISSING:
-            like_its_column |= bool(cell.strip())
-        elif sum(bool(NUMBER.fullmatch(value)) for value in column) * 2 > len(column):
-            names_numbers = True
-        else:
-            like_its_column |= _shape(cell) in map(_shape, column)
-    if names_numbers != like_its_column:
-        return names_numbers
-    if not names_numbers and hints.likely_headerless:
-        return False
-    raise InputError(
-        f"{shown}: cannot tell whether the first row, {quoted(', '.join(first))}, is a header. "
-        "Pass header=True or header=False."
+def decimal_mark(rows: list[Row], columns: Collection[int]) -> str | None:
+    """The mark that the numbers of these columns show. `1,250` could be either, and shows none."""
+    cells = {row[at].strip() for row in rows for at in columns if at < len(row)}
+    clear = "".join(
+        cell for cell in cells if is_number(cell) and not GROUPED_THOUSANDS.fullmatch(cell)
     )
+    return "." if "." in clear else "," if "," in clear else None

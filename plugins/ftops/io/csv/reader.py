@@ -4,21 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
-from itertools import islice, takewhile
 
 from ftops.columns.batch import Batch
 from ftops.columns.ledger import Fault, Place
 from ftops.columns.schema import Column
-from ftops.errors import InputError, quoted
 from ftops.io.csv import fast
-from ftops.io.csv.dialect import LONGEST_TITLE, Dialect, texts
+from ftops.io.csv.body import Body, body_of, is_row
+from ftops.io.csv.dialect import Dialect
 from ftops.io.csv.fast import QUOTE
-from ftops.io.csv.strict import Record, split_records
-from ftops.io.parts import NOT_UTF8, Part, Segment, first_line, is_utf8, read_lines
+from ftops.io.csv.strict import Record
+from ftops.io.parts import NOT_UTF8, Part, first_line, is_utf8
 from ftops.io.source import PartOrigin, Reader, Scan
 from ftops.libs import np, pl
 
 AFTER_LAST_SEPARATOR = " "  # A column's name is trimmed, so none has this one.
+STAND_IN = "\x1f"  # for a separator of several bytes, as Polars takes one
 
 
 @dataclass(frozen=True)
@@ -28,10 +28,14 @@ class CsvReader(Reader):
     """Whether an earlier reading of this part found that Polars parses it rightly."""
 
     def read(self, origin: PartOrigin) -> Batch:
-        bodies = [self._body(segment)[0] for segment in origin.part.segments]
-        data = bodies[0] if len(bodies) == 1 else b"".join(bodies)
+        bodies = [body_of(segment, self.dialect) for segment in origin.part.segments]
+        data = bodies[0].data if len(bodies) == 1 else b"".join(body.data for body in bodies)
         batch = self._read_fast(data, origin)
-        return self._read_strictly(origin) if batch is None else batch
+        batch = self._read_strictly(bodies, origin) if batch is None else batch
+        ledger = batch.ledger.counting(header_lines=sum(body.header_lines for body in bodies))
+        for body in bodies:
+            ledger = ledger.skipping(body.skipped_lines, body.titles)
+        return replace(batch, ledger=ledger)
 
     def as_written(self, origin: PartOrigin) -> Mapping[str, pl.Series]:
         """Read again, which is quicker than holding both text and numbers between passes."""
@@ -42,71 +46,40 @@ class CsvReader(Reader):
 
     def places(self, part: Part) -> Iterator[Place]:
         for segment in part.segments:
-            data, skipped = self._body(segment)
-            top = first_line(segment) + skipped
-            for record in self._records(data):
-                if self._is_data(record):
-                    text = data[record.start : record.end].decode(errors="backslashreplace")
+            body = body_of(segment, self.dialect)
+            top = first_line(segment) + body.lines_above
+            for record in self.dialect.records(body.data):
+                if is_row(record, self.dialect):
+                    text = body.data[record.start : record.end].decode(errors="backslashreplace")
                     yield Place(segment.shown, "line", top + record.line, text.rstrip("\r\n"))
 
-    def _records(self, data: bytes) -> Iterator[Record]:
-        width = self.dialect.width + self.dialect.trailing_sep
-        return split_records(data, self.dialect.sep.encode(), width)
-
-    def _is_header(self, record: Record) -> bool:
-        header = self.dialect.header
-        if header is None or len(record.cells) < len(header):
-            return False
-        if _folded((record.cells[0] or b"").decode(errors="replace")) != _folded(header[0]):
-            return False
-        cells = [_folded(cell) for cell in texts(record)]
-        return cells[: len(header)] == list(map(_folded, header)) and not any(cells[len(header) :])
-
-    def _is_blank(self, record: Record) -> bool:
-        return record.blank and not (self.dialect.keeps_empty_rows and len(record.cells) > 1)
-
-    def _is_data(self, record: Record) -> bool:
-        return not self._is_blank(record) and not self._is_header(record)
-
-    def _body(self, segment: Segment) -> tuple[bytes, int]:
-        """A segment's text below any title and header, and how many lines those took."""
-        data = read_lines(segment)
-        if segment.start or not (self.dialect.header or self.dialect.title):
-            return data, 0
-        filled = (record for record in self._records(data) if not record.blank)
-        top = list(islice(filled, LONGEST_TITLE + 1))
-        if self.dialect.header is None:
-            title = takewhile(lambda record: tuple(texts(record)) in self.dialect.title, top)
-            end = max((record.end for record in title), default=0)
-            return data[end:], data.count(b"\n", 0, end)
-        for record in top:
-            if self._is_header(record):
-                return data[record.end :], data.count(b"\n", 0, record.end)
-        if not top:
-            return b"", 0
-        raise InputError(
-            f"{segment.shown} starts with {quoted(', '.join(texts(top[0])))}, but the input's "
-            f"header is {quoted(', '.join(self.dialect.header))}. "
-            "All files of one input must have the same columns."
-        )
+    @property
+    def _byte_sep(self) -> str:
+        return self.dialect.sep if len(self.dialect.sep.encode()) == 1 else STAND_IN
 
     def _copies_lines(self, scan: Scan) -> bool:
         return scan.keys is not None and not self.dialect.trailing_sep
 
     def _read_fast(self, data: bytes, origin: PartOrigin) -> Batch | None:
-        dialect, scan, lines = self.dialect, origin.scan, None
-        width = dialect.width + dialect.trailing_sep
-        if dialect.sep == " " and QUOTE not in data:
+        dialect, scan, sep, lines = self.dialect, origin.scan, self._byte_sep, None
+        if sep != dialect.sep or (sep == " " and b"\t" in data):
+            if QUOTE in data or STAND_IN.encode() in data:
+                return None
+            data = data.replace(b"\t" if sep == " " else dialect.sep.encode(), sep.encode())
+        if sep == " " and QUOTE not in data:
             data = fast.single_spaced(data)
         if self.is_regular and (frame := self._parse(data, scan, dialect.trailing_sep)) is not None:
             return Batch(scan.schema, frame.to_dict(), np.arange(frame.height), origin.ledger())
+        width = dialect.width + dialect.trailing_sep
         if self._copies_lines(scan):
-            lines = fast.whole_lines(data, dialect.sep, width)
+            lines = fast.whole_lines(data, sep, width)
             rows = None if lines is None else len(lines)
+            if lines is not None and sep != dialect.sep:
+                lines = lines.str.replace_all(sep, dialect.sep, literal=True)
         else:
-            rows = fast.row_count(data, dialect.sep, width)
+            rows = fast.row_count(data, sep, width)
         frame = None if rows is None else self._parse(data, scan, dialect.trailing_sep)
-        if frame is None or frame.height != rows or self._has_special_rows(frame):
+        if frame is None or frame.height != rows or self._has_odd_rows(frame, scan):
             return None
         columns = frame.drop(AFTER_LAST_SEPARATOR, strict=False).to_dict()
         ledger = replace(origin, reader=replace(self, is_regular=True)).ledger()
@@ -114,63 +87,62 @@ class CsvReader(Reader):
 
     def _parse(self, data: bytes, scan: Scan, ends_in_sep: bool = False) -> pl.DataFrame | None:
         schema, only = scan.schema, None
+        names = schema.names[: self.dialect.width]
         if self._copies_lines(scan):
-            declared = [field.name for field in schema.fields if field.declared]
-            only = sorted({0, *map(schema.position, [*(scan.keys or ()), *declared])})
-        names = (*schema.names, AFTER_LAST_SEPARATOR) if ends_in_sep else schema.names
+            read = [*(scan.keys or ()), *(field.name for field in schema.fields if field.declared)]
+            only = sorted({self.dialect.telling_column or 0, *map(schema.position, read)})
+        names = (*names, AFTER_LAST_SEPARATOR) if ends_in_sep else names
         attempts: list[Collection[Column]] = [()]
         if scan.numbers and self.dialect.decimal == ".":
             # Should some cell not parse as a float, the step finds out which from the text.
             attempts.insert(0, scan.numbers)
         for numbers in attempts:
             types = {name: pl.Float64 if name in numbers else pl.String for name in names}
-            if (frame := fast.parse(data, self.dialect.sep, types, only)) is not None:
+            if (frame := fast.parse(data, self._byte_sep, types, only)) is not None:
                 return frame
         return None
 
-    def _has_special_rows(self, frame: pl.DataFrame) -> bool:
-        """Whether a row is blank, repeats the header or goes on after a trailing separator."""
-        if (
-            AFTER_LAST_SEPARATOR in frame.columns
-            and frame[AFTER_LAST_SEPARATOR].is_not_null().any()
-        ):
+    def _has_odd_rows(self, frame: pl.DataFrame, scan: Scan) -> bool:
+        """Whether a row goes on after a trailing separator, or may repeat the header."""
+        after_last = frame.get_column(AFTER_LAST_SEPARATOR, default=None)
+        if after_last is not None and after_last.is_not_null().any():
             return True
-        first = frame.to_series()
-        if first.dtype != pl.String:
-            may_be_blank = first.null_count() > 0
-        else:
-            trimmed = first.str.strip_chars(" \t\ufeff").fill_null("")
-            may_be_blank = bool((trimmed == "").any())
-            if self.dialect.header and (trimmed == self.dialect.header[0].strip()).any():
-                return may_be_blank or pl.Float64 not in frame.dtypes
-        if not may_be_blank:
+        header, at = self.dialect.header, self.dialect.telling_column
+        if (
+            header is None
+            or at is None
+            or (cells := frame[scan.schema.names[at]]).dtype != pl.String
+        ):
             return False
-        empty = pl.all().cast(pl.String).str.strip_chars().fill_null("") == ""
-        suspects = frame.filter(first.cast(pl.String).str.strip_chars().fill_null("") == "")
-        return bool(suspects.select(pl.all_horizontal(empty).any()).item())
+        return bool(
+            cells.str.contains(f"(?i)^\\W*{pl.escape_regex(header[at].strip())}\\s*$").any()
+        )
 
-    def _read_strictly(self, origin: PartOrigin) -> Batch:
-        """Sort the records into good, bad and blank, and hand the good ones to Polars."""
-        width, sep = self.dialect.width, self.dialect.sep.encode()
+    def _read_strictly(self, bodies: list[Body], origin: PartOrigin) -> Batch:
+        """Sort the records into good, bad and skipped, and hand the good ones to Polars."""
+        dialect, ledger, bare = self.dialect, origin.ledger(), True
         tidied, originals, kept, faults = [], [], list[int](), list[Fault]()
-        blank, bare, ledger = 0, True, origin.ledger()
-        for segment in origin.part.segments:
-            data, _ = self._body(segment)
-            for record in self._records(data):
-                if not self._is_data(record):
-                    blank += self._is_blank(record)
-                    continue
-                number, text = len(kept) + len(faults), data[record.start : record.end]
-                if reason := self._fault(record, text):
+        skipped, sep = list[bytes](), self._byte_sep.encode()
+        as_it_stands = self._byte_sep == dialect.sep != " "
+        for body in bodies:
+            for record in dialect.records(body.data):
+                number, text = len(kept) + len(faults), body.data[record.start : record.end]
+                if not is_row(record, dialect):
+                    skipped.append(text)
+                elif reason := self._fault(record, text):
                     faults.append(Fault(number, None, reason))
                     if not ledger.set_aside:
                         ledger.with_faults(faults)
-                    continue
-                plain = QUOTE not in text and sep != b" " and len(record.cells) == width
-                tidied.append(text if plain else _regular_line(record.cells[:width], sep))
-                originals.append(text)
-                kept.append(number)
-                bare &= not record.quoted
+                else:
+                    plain = (
+                        as_it_stands and QUOTE not in text and len(record.cells) == dialect.width
+                    )
+                    tidied.append(
+                        text if plain else _regular_line(record.cells[: dialect.width], sep)
+                    )
+                    originals.append(text)
+                    kept.append(number)
+                    bare &= not record.quoted
         frame = self._parse(b"".join(tidied), origin.scan)
         assert frame is not None
         assert frame.height == len(kept)
@@ -179,8 +151,10 @@ class CsvReader(Reader):
             lines = (
                 pl.Series(originals, dtype=pl.Binary).cast(pl.String).str.strip_chars_end("\r\n")
             )
-        ledger, records = ledger.with_faults(faults).counting(blank=blank), np.array(kept, np.int64)
-        return Batch(origin.scan.schema, frame.to_dict(), records, ledger, None, lines, bare)
+        ledger = ledger.with_faults(faults).skipping(b"".join(skipped).count(b"\n"), skipped)
+        return Batch(
+            origin.scan.schema, frame.to_dict(), np.array(kept, np.int64), ledger, None, lines, bare
+        )
 
     def _fault(self, record: Record, text: bytes) -> str | None:
         if not is_utf8(text):
@@ -196,7 +170,3 @@ def _regular_line(cells: list[bytes | None], sep: bytes) -> bytes:
     """A row that Polars reads as these cells."""
     quoted_cells = (b"" if c is None else b'"%s"' % c.replace(b'"', b'""') for c in cells)
     return sep.join(quoted_cells) + b"\n"
-
-
-def _folded(name: str) -> str:
-    return name.strip().lstrip("\ufeff").casefold()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import IO
 
@@ -13,6 +13,8 @@ from ftops.columns.fields import NUMERIC, Field
 from ftops.columns.values import HIVE_NULL, as_text, with_decimal_point
 from ftops.io.sink import Sink, quoted_cells, write_lines
 from ftops.libs import pl
+
+POLARS_SEPARATORS = frozenset(",;|\t\x01 :^~")  # One byte each, and in no number.
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,9 @@ class CsvSink(Sink):
         # An empty cell would vanish between spaces, and on its own would be a blank line.
         visible_gaps = self.sep == " " or len(fields) == 1
         columns = {f.name: self._writable(batch.cells(f.name), f, visible_gaps) for f in fields}
+        if self.sep not in POLARS_SEPARATORS:
+            write_lines(self._joined(columns.values(), visible_gaps), file)
+            return
         pl.DataFrame(columns).write_csv(
             file,
             include_header=False,
@@ -48,6 +53,18 @@ class CsvSink(Sink):
             null_value=HIVE_NULL if visible_gaps else "",
             quote_style="never" if batch.bare and self.same_sep else "necessary",
         )
+
+    def _joined(self, columns: Iterable[pl.Series], visible_gaps: bool) -> pl.Series:
+        def cells(column: pl.Series) -> pl.Series:
+            text = as_text(column)
+            text = (
+                text.str.replace(".", self.decimal, literal=True)
+                if column.dtype.is_float()
+                else text
+            )
+            return quoted_cells(text, self.sep).fill_null(HIVE_NULL if visible_gaps else "")
+
+        return pl.select(pl.concat_str(map(cells, columns), separator=self.sep)).to_series()
 
     def _writable(self, cells: pl.Series, field: Field, visible_gaps: bool) -> pl.Series:
         if cells.dtype.is_float():

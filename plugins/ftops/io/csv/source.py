@@ -2,20 +2,43 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from itertools import islice
 
 from ftops.artifacts.manifest import Dataset
 from ftops.columns.fields import Field
-from ftops.columns.schema import Schema
+from ftops.columns.schema import Column, Schema
 from ftops.engines.base import Each
+from ftops.errors import InputError
 from ftops.io import parts
 from ftops.io.csv.cuts import exact_cuts, may_start_in_quotes
-from ftops.io.csv.dialect import Dialect, Hints, detect, texts
+from ftops.io.csv.dialect import Dialect, decimal_mark, detect
 from ftops.io.csv.reader import CsvReader
+from ftops.io.csv.separator import SAMPLE_RECORDS, Row, detect_separator
 from ftops.io.csv.strict import split_records
 from ftops.io.parts import Part, Segment
 from ftops.io.source import Expectation, PartOrigin, Scan, Source, Style
 from ftops.options import RunOptions
+
+
+@dataclass(frozen=True)
+class CsvSource(Source):
+    sample: list[Row] = field(default_factory=list)
+    """The first rows, while the decimal mark is still open."""
+
+    def reading_numbers(self, columns: Collection[Column], usual_mark: str = ".") -> Source:
+        reader = self.reader
+        assert isinstance(reader, CsvReader)
+        if not self.sample:
+            return self
+        mark = decimal_mark(self.sample, [self.schema.position(column) for column in columns])
+        if mark is None and reader.dialect.sep == ";":  # the separator that goes with commas
+            mark = decimal_mark(self.sample, range(reader.dialect.width))
+        mark = mark or usual_mark
+        schema = self.schema.with_fields(replace(own, decimal=mark) for own in self.schema.fields)
+        reader = CsvReader(replace(reader.dialect, decimal=mark))
+        return replace(self, reader=reader, schema=schema, style=replace(self.style, decimal=mark))
 
 
 def open_csv(
@@ -26,41 +49,60 @@ def open_csv(
     known: Dataset | None,
     each: Each,
 ) -> Source:
-    dialect = _dialect(head, files[0].shown, options, expect, known)
+    dialect, sample = _dialect(head, files[0].shown, options, expect, known)
     cut = _cut(files, dialect, each)
     if dialect.trailing_sep and dialect.header is None:
         # What looks like a separator at the end of each row may be a column that starts out empty.
         wider = replace(dialect, width=dialect.width + 1, trailing_sep=False)
-        named = dialect.width in expect.column_numbers
+        named = (
+            wider.width == len(options.names)
+            if options.names
+            else dialect.width in expect.column_numbers
+        )
         if named or any(each("open", lambda part: _ends_in_a_value(part, wider), cut)):
             dialect = wider
-    style = Style("dense", dialect.sep, dialect.decimal, dialect.header or ())
-    return Source(CsvReader(dialect), _schema(dialect), cut, style)
+    if options.names and len(options.names) != dialect.width:
+        raise InputError(
+            f"names has {len(options.names)} names, but {files[0].shown} has {dialect.width} "
+            "columns. If that is wrong, pass sep."
+        )
+    dialect = replace(dialect, decimal=options.decimal or dialect.decimal)
+    is_open = options.decimal is None and dialect.decimal == "." and dialect.sep != ","
+    names = tuple(options.names or dialect.header or ())
+    schema = replace(_schema(dialect, names), named_by_option=bool(names) and not dialect.header)
+    style = Style("dense", dialect.sep, dialect.decimal, names)
+    return CsvSource(CsvReader(dialect), schema, cut, style, sample=sample if is_open else [])
 
 
 def _dialect(
     head: bytes, shown: str, options: RunOptions, expect: Expectation, known: Dataset | None
-) -> Dialect:
-    if known and known.sep and options.sep in (None, known.sep) and options.header is None:
-        first = texts(next(split_records(head, known.sep.encode(), len(known.columns))))
-        header = tuple(first) if known.header else None
-        return Dialect(known.sep, len(first), header, known.decimal, keeps_empty_rows=True)
-    hints = Hints(
-        options.sep,
-        options.header,
-        options.decimal,
-        expect.header_names,
-        expect.likely_headerless,
-        last_column_is_real=known is not None,
+) -> tuple[Dialect, list[Row]]:
+    if (
+        known
+        and known.sep
+        and options.sep in (None, known.sep)
+        and options.header in (None, known.header)
+    ):
+        records = split_records(head, known.sep.encode(), len(known.columns) or None)
+        rows = [record.texts() for record in islice(records, SAMPLE_RECORDS)]
+        names = tuple(rows[0]) if known.header else None
+        return Dialect(known.sep, len(rows[0]), names, known.decimal, exact=True), rows
+    sep, header = options.sep or detect_separator(head, shown), options.header
+    dialect, sample = detect(
+        head, sep, False if options.names and not header else header, expect, shown
     )
-    return detect(head, shown, hints)
+    if (
+        options.names
+        and header is None
+        and [cell.strip() for cell in sample[0]] == list(options.names)
+    ):
+        return detect(head, sep, True, expect, shown)
+    return dialect, sample
 
 
-def _schema(dialect: Dialect) -> Schema:
-    fields = [
-        Field(name, decimal=dialect.decimal) for name in dialect.header or [""] * dialect.width
-    ]
-    return Schema.named(fields) if dialect.header else Schema.unnamed(fields)
+def _schema(dialect: Dialect, names: tuple[str, ...] = ()) -> Schema:
+    fields = [Field(name, decimal=dialect.decimal) for name in names or [""] * dialect.width]
+    return Schema.named(fields) if names else Schema.unnamed(fields)
 
 
 def _cut(files: list[Segment], dialect: Dialect, each: Each) -> list[Part]:

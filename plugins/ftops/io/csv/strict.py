@@ -22,25 +22,25 @@ class Record(NamedTuple):
 
     @property
     def blank(self) -> bool:
-        """An empty line, or a spreadsheet's empty row: three or more cells, all empty."""
-        if self.quoted or len(self.cells) == 2:
-            return False
-        return not any(cell and cell.strip() for cell in self.cells)
+        """An empty line, or one of nothing but separators."""
+        return not self.quoted and not any(cell and cell.strip() for cell in self.cells)
+
+    def texts(self) -> list[str]:
+        return [(cell or b"").decode(errors="replace") for cell in self.cells]
 
 
 @cache
 def _cell_pattern(sep: bytes) -> re.Pattern[bytes]:
-    mark = re.escape(sep)
-    pad = b"" if sep == b" " else b" *+"
-    ending = rb"(?: *+\r?\n| ++)" if sep == b" " else rb"(?:\r?\n|%s)" % mark
-    quoted = rb'%s"((?:[^"]++|"")*+)"%s%s' % (pad, pad, ending)
-    return re.compile(rb"%s|([^%s\n]*?)%s" % (quoted, mark, ending))
+    pad = b"" if b" " in sep else b" *+"
+    ending = rb"(?:[ \t]*+\r?\n|[ \t]++)" if sep == b" " else rb"(?:\r?\n|%s)" % re.escape(sep)
+    return re.compile(rb'%s"((?:[^"]++|"")*+)"%s%s|([^\n]*?)%s' % (pad, pad, ending, ending))
 
 
 def _split(line: bytes, sep: bytes) -> list[bytes | None]:
+    """A space as the separator stands for any run of spaces and tabs."""
     line = line.removesuffix(b"\r")
     if sep == b" ":
-        return [cell for cell in line.split(sep) if cell]
+        return [cell for cell in line.replace(b"\t", sep).split(sep) if cell]
     return [cell or None for cell in line.split(sep)]
 
 
@@ -71,7 +71,7 @@ def _quoted_record(data: bytes, start: int, line: int, sep: bytes) -> Record:
     cells: list[bytes | None] = []
     quoted = False
     at = start
-    while sep == b" " and data[at] == ord(" "):
+    while sep == b" " and data[at] in b" \t":
         at += 1
     while cell := pattern.match(data, at):
         if cell[1] is not None:
@@ -91,4 +91,4 @@ def _joins_whole_rows(data: bytes, record: Record, sep: bytes, width: int | None
     if len(widths) > 1 or widths == {1} or (width and widths != {width}):
         return False
     # CSV writers always quote properly, so there a quoted cell that fits is believed.
-    return sep in b"\t\x01" or widths != {len(record.cells)}
+    return sep in (b"\t", b"\x01") or widths != {len(record.cells)}

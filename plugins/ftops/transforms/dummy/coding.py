@@ -40,6 +40,10 @@ class Codes:
         lengths = np.bincount(rows[first], minlength=len(self.row_lengths()))
         return Codes(self.codes[first], self.size, lengths)
 
+    def of_rows(self, wanted: Array) -> Codes:
+        """With no codes in the other rows."""
+        return Codes(self.codes[wanted[self.rows()]], self.size, self.row_lengths() * wanted)
+
     def compact(self) -> Codes:
         return replace(self, codes=self.codes.astype(np.min_scalar_type(self.size), copy=False))
 

@@ -19,7 +19,7 @@ from ftops.columns.values import as_type, folded, trimmed, without
 from ftops.columns.vectors import offsets_of
 from ftops.core.reading import Reading
 from ftops.engines.base import Each
-from ftops.errors import InputError
+from ftops.errors import InputError, TooLarge
 from ftops.libs import Array, np, pl
 from ftops.transforms.dummy.angel import AngelEntries
 from ftops.transforms.dummy.coding import Codes, code_column, cross, distinct, split_cells
@@ -28,6 +28,7 @@ from ftops.transforms.dummy.keys import Keys
 from ftops.transforms.dummy.naming import Namer, joined, needs_escapes
 from ftops.transforms.dummy.trained_values import HashedValues, unusual_values
 
+MOST_PART_FEATURES = 4_000_000  # from cells of several values
 TOO_MANY = f"the row has more than {limits.FEATURES_PER_ROW:,} features"
 
 
@@ -51,6 +52,8 @@ class Encoder(Reading[Keys]):
     angel: AngelEntries | None = None
     hashed_values: tuple[tuple[SourceColumn, tuple[str, ...] | None], ...] = ()
     """See HashedValues."""
+    is_folded: bool = False
+    """Whether the index is known to spell every boolean and time in the usual way."""
     spellings: tuple[tuple[SourceColumn, Spellings], ...] = ()
     """Never saved: `matching` works them out."""
 
@@ -75,10 +78,13 @@ class Encoder(Reading[Keys]):
 
     def matching(self, index: NameList, schema: Schema, each: Each) -> Encoder:
         """The encoder that finds this index's entries, however such data spells them."""
-        trained = unusual_values(index, self.namers, self.typed_sources(schema), each)
+        typed = self.typed_sources(schema)
+        usual = self.is_folded and not typed
+        trained = {} if usual else unusual_values(index, self.namers, typed, each)
+        is_folded = all(folded(own).equals(own) for own in trained.values())
         trained |= {source: pl.Series(values) for source, values in self.hashed_values if values}
         found = ((s, Spellings.of(own, schema.label(s.column))) for s, own in trained.items())
-        return replace(self, spellings=tuple(found))
+        return replace(self, spellings=tuple(found), is_folded=is_folded)
 
     def with_hashed(self, seen: Mapping[SourceColumn, HashedValues]) -> Encoder:
         known = {source: HashedValues.recorded(values) for source, values in self.hashed_values}
@@ -101,10 +107,25 @@ class Encoder(Reading[Keys]):
                 f"Read it as {source.read_as}, as it was in training."
             )
 
+    @property
+    def swells(self) -> bool:
+        return True
+
+    def sizes(self, batch: Batch) -> Array:
+        sizes = self._several_valued(self._values(batch)[0], len(batch))
+        return np.minimum(sizes, limits.FEATURES_PER_ROW).astype(np.int64)
+
+    def without_crowded(self, batch: Batch) -> Batch:
+        sizes = self._several_valued(self._values(batch)[0], len(batch))
+        return batch.reject(sizes > limits.FEATURES_PER_ROW, lambda _: (None, TOO_MANY))
+
     def read(self, batch: Batch) -> Keys:
         values, escape = self._values(batch)
-        if (crowded := self._feature_counts(values, len(batch)) > limits.FEATURES_PER_ROW).any():
-            return self.read(batch.reject(crowded, lambda _: (None, TOO_MANY)))
+        sizes = self._several_valued(values, len(batch))
+        if (sizes > limits.FEATURES_PER_ROW).any():
+            return self.read(self.without_crowded(batch))
+        if batch.ledger.may_divide and sizes.sum() > MOST_PART_FEATURES:
+            raise TooLarge
 
         named = [self._name(namer, values, escape) for namer in self.namers]
         names = pl.concat([names for names, _ in named], rechunk=True)
@@ -163,21 +184,29 @@ class Encoder(Reading[Keys]):
             found = spellings.find(without(plain, values.is_null()), values, typed).fill_null(found)
         return found
 
-    def _feature_counts(self, values: dict[SourceColumn, Values], rows: int) -> Array:
-        if all(own.codes.lengths is None for own in values.values()):
-            return np.zeros(0)
-        counts = {}
-        for source, own in values.items():
-            valid = own.cleaned.is_not_null().to_numpy()[own.codes.codes]
-            counts[source] = np.bincount(own.codes.rows(), valid, rows)
-        products = (np.prod([counts[s] for s in own.sources], axis=0) for own in self.features)
-        return np.asarray(sum(products))
+    def _value_counts(self, values: Values) -> Array:
+        """For each row. An entry from Angel can match what is otherwise no value."""
+        valid = (values.as_written if self.angel else values.cleaned).is_not_null().to_numpy()
+        codes = values.codes
+        return np.bincount(codes.rows(), valid[codes.codes], len(codes.row_lengths()))
+
+    def _several_valued(self, values: dict[SourceColumn, Values], rows: int) -> Array:
+        """How many features each row gets from those that have a cell of several values."""
+        several = {source for source, own in values.items() if own.codes.lengths is not None}
+        features = [own for own in self.features if several.intersection(own.sources)]
+        counts = {s: self._value_counts(values[s]) for own in features for s in own.sources}
+        products = (np.prod([counts[s] for s in own.sources], axis=0) for own in features)
+        return np.asarray(sum(products, np.zeros(rows)))
 
     def _name(
         self, namer: Namer, values: dict[SourceColumn, Values], escape: bool
     ) -> tuple[pl.Series, Codes]:
         """The name of each distinct combination of a feature's values, and each row's."""
         parts = [values[source] for source in namer.feature.sources]
+        if len(parts) > 2 and any(part.codes.lengths is not None for part in parts):
+            # Two long cells must not be crossed where a third is empty, or the row has no bound.
+            whole = np.prod([self._value_counts(part) for part in parts], axis=0) > 0
+            parts = [replace(part, codes=part.codes.of_rows(whole)) for part in parts]
         codes, picks = parts[0].codes, [np.arange(parts[0].codes.size)]
         for part in parts[1:]:
             codes, earlier, latest = cross(codes, part.codes)

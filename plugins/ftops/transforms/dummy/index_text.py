@@ -6,9 +6,10 @@ from typing import IO
 
 from upath import UPath
 
+from ftops.artifacts.listing import data_files
 from ftops.artifacts.manifest import owner
 from ftops.artifacts.names import NameList
-from ftops.artifacts.paths import Folder, data_files
+from ftops.artifacts.paths import Folder, is_file
 from ftops.engines.base import Each
 from ftops.errors import InputError, quoted
 from ftops.libs import np, pl
@@ -77,7 +78,10 @@ def read_index(path: UPath) -> pl.Series:
         raise InputError(f"There is no feature index at {path}.")
     frames = [parse_entries(file.path.read_bytes(), str(file.path)) for file in files]
     names = in_index_order(pl.concat(frames), str(path))
+    found = owner(path.parent if is_file(path) else path)
+    if found and len(names) != found[0].result.get("numFeatures", len(names)):
+        raise InputError(f"{path} is only a part of its output's index. Name the whole folder.")
     # Going on from an export that failed would give every feature a new number.
-    if names.is_empty() and not owner(path):
+    if names.is_empty() and not found:
         raise InputError(f"The feature index {path} is empty. To start one, omit feature_index.")
     return names

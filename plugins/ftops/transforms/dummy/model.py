@@ -67,7 +67,7 @@ class DummyModel(Step[Keys]):
         return inputs.vectors()
 
     def output_schema(self, schema: Schema) -> Schema:
-        target = replace(schema.field(self.row_id), name=TARGET)
+        target = replace(schema.field(self.row_id), name=TARGET, row_label=False)
         return Schema((target,), vector=Vector(0, len(self.index), indexed=True))
 
     @cached_property

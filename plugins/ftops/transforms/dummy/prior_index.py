@@ -9,10 +9,10 @@ from uuid import uuid4
 from upath import UPath
 
 from ftops.artifacts.index_store import IndexStore, Version, split_pin
-from ftops.artifacts.manifest import owner, read_manifest
+from ftops.artifacts.manifest import check_if_owned, read_manifest
 from ftops.artifacts.names import NameList, NameWriter
 from ftops.artifacts.output import published
-from ftops.artifacts.paths import walk
+from ftops.artifacts.paths import exists
 from ftops.columns.schema import Schema
 from ftops.engines.table import Context
 from ftops.errors import InputError, quoted
@@ -36,6 +36,8 @@ class PriorIndex:
     version: Version | None = None
     beside: Meanings = field(default_factory=dict)
     """Those of the model in whose output the index is. Only a store binds a config to them."""
+    is_folded: bool = False
+    """As that model's encoder has it."""
 
     @classmethod
     def of_version(cls, store: IndexStore, version: Version | None) -> PriorIndex:
@@ -53,25 +55,20 @@ def open_index(location: str, context: Context) -> PriorIndex:
     unpinned, pin = split_pin(location)
     store = IndexStore(context.storage.path(unpinned))
     path = published(context.storage.path(location))
-    if store.numbers() or (pin is not None and not path.exists()):
+    if store.is_one() or (pin is not None and not exists(path)):
         return PriorIndex.of_version(store, store.open(pin))
     path = path / "featureIndexs" if read_manifest(path) else path
-    chain = chain_beside(path) if path.exists() else None
+    check_if_owned(path)
+    chain = chain_beside(path) if exists(path) else None
     stage = chain.stages[-1] if chain else None
     if not stage or not isinstance(model := stage.step, DummyModel):
         return PriorIndex(scratch_writer(context).all(read_index(path)))
     # A large index comes from the model, which spares parsing its text on the driver.
-    whole = len(model.index) > LARGEST_PARSED_INDEX and _is_as_written(path)
+    whole = len(model.index) > LARGEST_PARSED_INDEX and path.name == "featureIndexs"
     names = model.index if whole else scratch_writer(context).all(read_index(path))
-    return PriorIndex(names, beside=meanings_of(model.encoder, stage.schema))
-
-
-def _is_as_written(path: UPath) -> bool:
-    found = owner(path)
-    if not found or found[1] != "featureIndexs":
-        return False
-    written = {n: size for n, size in found[0].files.items() if n.startswith("featureIndexs/")}
-    return written == {f"featureIndexs/{name}": file.size for name, file in walk(path).items()}
+    return PriorIndex(
+        names, beside=meanings_of(model.encoder, stage.schema), is_folded=model.encoder.is_folded
+    )
 
 
 def meanings_of(encoder: Encoder, schema: Schema) -> Meanings:
@@ -102,7 +99,8 @@ def remembering(encoder: Encoder, prior: PriorIndex, schema: Schema) -> Encoder:
                 hashed[source] = hashed.get(source, HashedValues()) + recorded
             sources.append(source)
         features.append(replace(feature, sources=tuple(sources)))
-    return replace(encoder, features=tuple(features)).with_hashed(hashed)
+    is_folded = prior.is_folded and all(own.name in prior.beside for own in features)
+    return replace(encoder, features=tuple(features), is_folded=is_folded).with_hashed(hashed)
 
 
 def merged_meanings(prior: PriorIndex, today: Meanings) -> Meanings:

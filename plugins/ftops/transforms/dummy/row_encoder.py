@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Callable, Mapping
 from itertools import product
 from typing import Any
@@ -14,6 +15,9 @@ from ftops.core.step import RowFunction
 from ftops.errors import InputError
 from ftops.transforms.dummy.config import SourceColumn
 from ftops.transforms.dummy.encoder import TOO_MANY, Encoder
+
+# Letters and digits alone, which no rule respells unless they are a boolean.
+_needs_no_rule = re.compile(r"(?!(?i:true|false)$)[0-9A-Za-z]*").fullmatch
 
 
 def row_encoder(encoder: Encoder, numbers: Mapping[str, int], schema: Schema) -> RowFunction:
@@ -35,6 +39,8 @@ def row_encoder(encoder: Encoder, numbers: Mapping[str, int], schema: Schema) ->
                 raise InputError(f"This is a bad row: {TOO_MANY}.")
         found = set()
         for namer, own in features:
+            if len(own) > 2 and not entries and not all(any(cells[slot]) for slot in own):
+                continue
             for values in product(*[cells[slot] for slot in own]):
                 name = "" if "" in values else namer.name(values)
                 if entries:
@@ -57,7 +63,11 @@ def _cell_reader(
     hashed = source.hashed and not field.declared
     untyped = field.read_as == "text" and field.missing is None and not hashed
 
+    as_it_is = untyped and not spellings
+
     def read(cell: Any) -> dict[str, str]:
+        if as_it_is and type(cell) is str and _needs_no_rule(cell):
+            return {"" if cell in skipped else cell: cell}
         items = cell.split("|") if isinstance(cell, str) else cell if is_list(cell) else (cell,)
         values: dict[str, str] = {}
         for item in items:

@@ -16,6 +16,7 @@ from ftops.columns.batch import Batch
 from ftops.columns.fields import Field as TypedField
 from ftops.columns.schema import TARGET, Column, Schema
 from ftops.columns.values import NO_TARGET, to_numbers, unusable_ids
+from ftops.core.dividing import fitting_memory
 from ftops.core.runner import with_row_numbers
 from ftops.core.step import Fitted, Transform
 from ftops.engines.base import Admission, KeyTotals
@@ -108,7 +109,7 @@ class Dummy(Transform):
         if not self._has_target(schema):
             return lambda batch: batch
         encoder = self.reading(schema, storage)
-        return lambda batch: encoder.read(_with_targets(batch, encoder.target)).batch
+        return lambda batch: encoder.without_crowded(_with_targets(batch, encoder.target))
 
     def _has_target(self, schema: Schema) -> bool:
         named = schema.header and self.mode == "frozen"
@@ -127,7 +128,8 @@ class Dummy(Transform):
             prior = PriorIndex.of_version(store, store.open(None)) if store and not given else given
             assert prior
             encoder = self._encoder(table, prior)
-            keys = table.map(lambda batch: encoder.read(_with_targets(batch, target)))
+            table = fitting_memory(table.map(lambda batch: _with_targets(batch, target)), encoder)
+            keys = table.map(encoder.read)
             return self._fitted(encoder, keys, prior, 0)
 
         table = sample(table, self.neg_sample_rate, "negatives", lambda b: _negatives(b, target))
@@ -152,7 +154,8 @@ class Dummy(Transform):
     def _count(
         self, table: Table[Batch], encoder: Encoder
     ) -> tuple[Table[Keys], KeyTotals, Hashed]:
-        keys = table.map(encoder.read).cache()
+        keys = fitting_memory(table, encoder).map(encoder.read)
+        keys = keys if table.context.divides else keys.cache()
         counts = keys.parts.sum_by_key("count", lambda own: _with_slots(own, encoder))
         if self.mode is None and (self.feature_index or self.index_store):
             field = table.schema.field(encoder.target)
@@ -207,6 +210,7 @@ class Dummy(Transform):
             if not version or len(added) or meanings != version.config:
                 version = store.publish(version, added, context.run, meanings)
             if version:
+                store.mark(version)
                 return self._fitted(
                     encoder, keys, PriorIndex.of_version(store, version), len(added)
                 )

@@ -179,7 +179,7 @@ class S3:
         self.options = {"key": "dummy", "secret": S3_SECRET, "endpoint_url": self.endpoint}
 
     def reset(self):
-        self.lose_replies, self.lost, self.refuse = 0.0, 0, None
+        self.lose_replies, self.lost, self.refuse, self.conflicts = 0.0, 0, None, 0
 
     def __call__(self, environ, start_response):
         if (
@@ -190,6 +190,11 @@ class S3:
             environ["wsgi.input"].read(int(environ.get("CONTENT_LENGTH") or 0))
             start_response("403 Forbidden", [])
             return [b"<Error><Code>AccessDenied</Code></Error>"]
+        if self.conflicts and "HTTP_IF_NONE_MATCH" in environ:
+            self.conflicts -= 1
+            environ["wsgi.input"].read(int(environ.get("CONTENT_LENGTH") or 0))
+            start_response("409 Conflict", [])
+            return [b"<Error><Code>ConditionalRequestConflict</Code></Error>"]
         with self._lock:
             if "HTTP_IF_NONE_MATCH" not in environ or self._chance.random() >= self.lose_replies:
                 return list(self._app(environ, start_response))

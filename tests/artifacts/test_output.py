@@ -85,12 +85,15 @@ def test_bad_input_and_a_storage_error_leave_the_earlier_output(bench, earlier, 
     assert (content(result), os.listdir(target.parent)) == (before, ["out"])
 
 
-def test_a_full_disk_is_a_passing_fault(bench, earlier):
+@pytest.mark.parametrize("output_format", ["dense", "parquet", "libsvm"])
+def test_a_full_disk_is_a_passing_fault(bench, earlier, output_format):
     def shrink():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
 
     result, before = earlier
-    ran = subprocess.run(command(bench, 50_000), preexec_fn=shrink, capture_output=True, text=True)
+    arguments = [*command(bench, 1), "--output-format", output_format]
+    arguments[4].write_text("".join(f"{n},{n}\n" for n in range(50_000)))
+    ran = subprocess.run(arguments, preexec_fn=shrink, capture_output=True, text=True)
     assert (ran.returncode, "Traceback" in ran.stderr) == (1, False)
     assert (content(result), os.listdir(bench.folder / "outputs")) == (before, ["out"])
 

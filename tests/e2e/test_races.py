@@ -9,9 +9,10 @@ import pytest
 
 import ftops
 from ftops.artifacts.index_store import IndexStore
+from ftops.artifacts.listing import walk
 from ftops.artifacts.manifest import read_manifest
 from ftops.artifacts.output import published
-from ftops.artifacts.paths import Storage, children, walk
+from ftops.artifacts.paths import Storage, children
 from tests.support import dummy
 
 pytestmark = pytest.mark.e2e

@@ -5,6 +5,8 @@ import subprocess
 import sys
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import ftops
@@ -20,6 +22,7 @@ JOBS = {
     "split": ftops.Split(method="kfold", folds=2, stratify=0),
     "split by group": ftops.Split(group=3),
     "split by time": ftops.Split(order_by=1),
+    "split by group and class": ftops.Split(group=3, stratify=0),
     "bootstrap": ftops.Split(method="bootstrap"),
     "resample": ftops.Resample(label_column=0, method="over"),
 }
@@ -142,3 +145,47 @@ def test_sums_by_key_too_many_for_the_driver(bench, spark, name):
     path = bench.file(mixed_rows())
     large = bench.run(JOBS[name], path, spark_session=spark, spark_conf={DRIVER_KEYS_SETTING: 10})
     assert content(large) == content(bench.run(JOBS[name], path))
+
+
+def test_spark_reads_back_what_it_wrote(bench, spark):
+    frame = spark.sql(
+        "select id * 1.0d as price, timestamp'9999-12-31 12:00:00' as until, "
+        "timestamp_ntz'2024-01-01 10:00:00' as local, date'0001-01-01' as day, "
+        "cast(1.5 as decimal(38, 10)) as cost, array(timestamp'2024-01-01') as times, "
+        "map('a', 1) as pairs, named_struct('b', tinyint(1)) as inner, "
+        "interval 3 days as span, binary('x') as raw from range(4)"
+    )
+    frame.write.parquet(path := str(bench.path()))
+    before = spark.read.parquet(path).drop("price")
+    for options in {}, {"spark_session": spark}:
+        copied = bench.run(ftops.Resample(label_column="price"), path, **options)
+        after = spark.read.parquet(
+            bench.run(scaler(columns="price"), copied["data"], **options)["data"]
+        )
+        assert after.drop("price").schema == before.schema
+        assert not after.drop("price", "pairs").exceptAll(before.drop("pairs")).count()
+
+
+def test_awkward_inputs(bench, spark):
+    root = bench.path()
+    for day in range(3):
+        (root / f"dt={day}").mkdir(parents=True)
+        rows = "".join(f'{n}::"two\nlines"::{n % 7}\n' for n in range(300))
+        (root / f"dt={day}" / "0.csv").write_text(f"Title\n\nid::note::x\n{rows}::::\n")
+    pq.write_table(pa.table({"x": np.arange(20_000.0)}), large := bench.path())
+    for path, options in (root, {"sep": "::"}), (large, {}):
+        local = bench.run(scaler(columns="x"), path, **options)
+        on_spark = bench.run(scaler(columns="x"), path, spark_session=spark, **options)
+        assert (content(on_spark), manifest(on_spark)["rows"]) == (
+            content(local),
+            manifest(local)["rows"],
+        )
+
+
+def test_parts_that_swell(bench, spark):
+    cell = "|".join(map(str, range(1, 101)))
+    path, job = bench.file(f"1,{cell},{cell}\n" * 410), dummy([], ["f1_f2"])
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(parts, "PART_BYTES", 1 << 25)
+        local, on_spark = bench.run(job, path), bench.run(job, path, spark_session=spark)
+    assert (content(on_spark), len(os.listdir(local["data"]))) == (content(local), 5)

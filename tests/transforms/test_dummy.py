@@ -1,4 +1,5 @@
 import itertools
+import os
 import re
 from collections import Counter
 
@@ -10,6 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ftops
+from ftops.core import dividing
+from ftops.transforms.dummy import encoder
 from ftops.transforms.dummy.index_text import in_index_order, parse_entries
 from tests.support import decoded, discrete, dummy, dummy_config, index, lines, manifest, text
 
@@ -289,3 +292,17 @@ def test_instances_read_as_a_matrix_and_turn_back_into_names(bench, output_forma
     assert labels.tolist() == [1, 0, 0]
     names = bench.apply(fit, fit["instances"], inverse=True, output_format="dense")
     assert lines(names) == ["1,f1_b,f1_c", "0", "0,f1_a"]
+
+
+def test_parts_that_swell_are_divided_and_give_the_same_rows(bench, monkeypatch):
+    rows = [[n % 2, f"a{n % 3}|b|c", f"x|y{n % 5}"] for n in range(90)] + [[1]]
+    job = ftops.Pipeline(config={"steps": [discrete("equVal", 2, "0"), dummy(["f1"], ["f1_f2"])]})
+    whole = bench.run(job, rows, on_bad_rows="set-aside")
+    monkeypatch.setattr(encoder, "MOST_PART_FEATURES", 100)
+    monkeypatch.setattr(dividing, "PIECE_RESULTS", 100)
+    for result in (
+        bench.run(job, rows, on_bad_rows="set-aside"),
+        bench.apply(whole, rows, on_bad_rows="set-aside"),
+    ):
+        assert len(os.listdir(result["data"])) > 5
+        assert (text(result), manifest(result)["rows"]) == (text(whole), manifest(whole)["rows"])

@@ -1,0 +1,68 @@
+"""Peak memory of whole commands, on inputs that are small beside what they make."""
+
+import json
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from tests.support import dummy_config
+
+pytestmark = pytest.mark.e2e
+MEASURE = (
+    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
+    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> 10)"
+)
+
+
+def megabytes(*arguments):
+    """From a small parent, as a child's peak counts from its parent's."""
+    command = [
+        sys.executable,
+        "-c",
+        MEASURE,
+        sys.executable,
+        "-m",
+        "ftops.cli",
+        *map(str, arguments),
+    ]
+    *result, peak = subprocess.check_output(
+        command, env=os.environ | {"POLARS_MAX_THREADS": "2"}
+    ).splitlines()
+    return json.loads(b"".join(result)), int(peak)
+
+
+def cell(count, start=0):
+    return "|".join(f"v{start + n}" for n in range(count))
+
+
+def test_two_long_cells_crossed_with_an_empty_one(bench):
+    path = bench.file(f"1,{cell(50_000)},{cell(50_000)},\n")
+    config = json.dumps(dummy_config([], ["f1_f2_f3"]))
+    result, peak = megabytes("dummy", path, bench.path(), "--config", config)
+    assert (result["rows"], result["numFeatures"], peak < 400) == (1, 0, True)
+
+
+@pytest.mark.parametrize(("rows", "values"), [(1_600, 300), (20_000, 40)])
+def test_crosses_of_long_cells(bench, rows, values):
+    path = bench.file(
+        "".join(f"1,{cell(values, n % 7)},{cell(values, n % 5)}\n" for n in range(rows))
+    )
+    config = json.dumps(dummy_config([], ["f1_f2"]))
+    fit, peak = megabytes("dummy", path, bench.path(), "--config", config)
+    assert (fit["rows"], fit["numFeatures"]) == (rows, (values + 6) * (values + 4))
+    assert peak < 1000
+    assert megabytes("apply", fit["model"], path, bench.path())[1] < 1000
+
+
+def test_memory_does_not_follow_the_size_of_a_row_group(bench):
+    peaks = []
+    for rows in 2_500_000, 5_000_000:
+        columns = np.random.default_rng(0).random((12, rows))
+        pq.write_table(pa.table(list(columns), list("abcdefghijkl")), path := bench.path(), rows)
+        peaks.append(megabytes("normalizer", path, bench.path())[1])
+    assert peaks[1] < min(1.3 * peaks[0], 800)

@@ -61,8 +61,8 @@ def test_crosses_of_long_cells(bench, rows, values):
 
 def test_memory_does_not_follow_the_size_of_a_row_group(bench):
     peaks = []
-    for rows in 2_500_000, 5_000_000:
+    for rows in 6_000_000, 12_000_000:
         columns = np.random.default_rng(0).random((12, rows))
         pq.write_table(pa.table(list(columns), list("abcdefghijkl")), path := bench.path(), rows)
         peaks.append(megabytes("normalizer", path, bench.path())[1])
-    assert peaks[1] < min(1.3 * peaks[0], 800)
+    assert peaks[1] < min(1.3 * peaks[0], 900)

@@ -2,7 +2,6 @@
 
 import datetime
 import math
-from dataclasses import replace
 from decimal import Decimal
 
 import numpy as np
@@ -86,7 +85,6 @@ def test_numbers(cells, column, field):
 
 @each_column
 def test_declared_types(cells, column, field):
-    field = replace(field, read_as=field.read_as.replace("float32", "number"))
     wrong = values.to_declared(column, field)[1]
     expected = [True] * len(cells) if wrong is None else (~wrong).to_list()
     assert [row_values.is_declared_type(cell, field) for cell in cells] == expected

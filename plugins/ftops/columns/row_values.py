@@ -6,12 +6,14 @@ import math
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import date, datetime, time, timedelta
+from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Any
+from uuid import UUID
 
 from ftops.columns import values as rule
 from ftops.columns.fields import NUMERIC, PLAIN, Field
+from ftops.errors import InputError
 from ftops.libs import np, pa, pl
 
 FLOAT32_MAX = 3.4028234663852886e38
@@ -96,9 +98,9 @@ def written(cell: Any, field: Field = PLAIN) -> str:
     if isinstance(cell, datetime):
         finest = "nanoseconds" if getattr(cell, "nanosecond", 0) else "microseconds"
         return cell.isoformat(" ", finest)
-    if isinstance(cell, np.integer | np.datetime64 | date | time):
-        return str(cell)
-    return str(rule.written(pl.Series([cell]))[0])
+    if isinstance(cell, bytes | timedelta | dict) or is_list(cell):
+        return str(rule.written(pl.Series([cell]))[0])
+    return str(cell)
 
 
 def _written_float(number: float) -> str:
@@ -143,7 +145,8 @@ def as_type(value: str, field: Field, cell: Any) -> str:
     if field.read_as == "text" and field.missing is None:
         return value
     if field.missing is not None:
-        value = "" if value in rule.missing_values(field.missing) else value
+        meant = usual_number(value) if "." in value else value
+        value = "" if meant in rule.missing_values(field.missing) else value
     elif isinstance(cell, str) and value in rule.MISSING_AMONG_NUMBERS:
         return ""
     if field.read_as == "boolean":
@@ -154,12 +157,22 @@ def as_type(value: str, field: Field, cell: Any) -> str:
     return value
 
 
+def check_exact(value: str, label: str) -> None:
+    """Refuse a float that was a long whole number, such as an ID in a pandas column with gaps."""
+    number = abs(float(value)) if _whole.match(value) else 0
+    if 2**53 <= number <= 2**64 and float(f"{number:.15g}") != number:
+        raise InputError(
+            f"The column {label} holds the float {value}, which has lost digits that the model's "
+            "values have. Read it as text, or as 64-bit integers."
+        )
+
+
 def is_declared_type(cell: Any, field: Field) -> bool:
     """Whether `to_declared` would take the cell."""
     if field.read_as == "text" or is_list(cell):
         return True
     try:
-        if field.read_as == "number":
+        if field.read_as in ("number", "float32"):
             to_number(cell, field)
         elif not (value := to_value(cell, field)):
             return True
@@ -179,7 +192,7 @@ def series_of(cells: Iterable[Any]) -> pl.Series:
     """Python objects as a column. Several types in one column are text."""
     present = [None if is_gap(cell) else cell for cell in cells]
     types = {type(cell) for cell in present} - {type(None)}
-    if len(types) <= 1 or bool not in types:
+    if UUID not in types and (len(types) <= 1 or bool not in types):
         with suppress(pa.ArrowException, OverflowError, TypeError):
             return pl.Series(pa.array(present))
     return pl.Series(

@@ -202,7 +202,10 @@ def as_type(values: pl.Series, field: Field, dtype: object) -> pl.Series:
     if field.read_as == "text" and field.missing is None:
         return values
     if field.missing is not None:
-        values = without(values, values.is_in(missing_values(field.missing)))
+        # 99.00 is the missing 99, as it would be in a typed column.
+        fractions = values.str.contains(".", literal=True)
+        meant = _where(fractions, usual_numbers(values), values) if fractions.any() else values
+        values = without(values, meant.is_in(missing_values(field.missing)))
     elif dtype == pl.String:
         values = without(values, values.is_in(MISSING_AMONG_NUMBERS))
     if field.read_as == "boolean":
@@ -238,7 +241,7 @@ def to_declared(cells: pl.Series, field: Field) -> tuple[pl.Series, pl.Series | 
         return cells, None
     if field.read_as == "text":
         return as_text(cells), None
-    if field.read_as == "number":
+    if field.read_as in ("number", "float32"):
         return to_numbers(cells, field)
     values = to_values(cells, field)
     if field.read_as == "integer":
@@ -254,6 +257,7 @@ def to_declared(cells: pl.Series, field: Field) -> tuple[pl.Series, pl.Series | 
 def not_of_type(cell: object, field: Field, type: str = "number") -> str:
     """Why a cell was refused."""
 
+    type = "number" if type == "float32" else type
     problem = f"{quoted(cell)} is not {'an' if type == 'integer' else 'a'} {type}"
     other = "," if field.decimal == "." else "."
     if type == "number" and to_numbers(pl.Series([str(cell)]), Field("", decimal=other))[1] is None:

@@ -13,6 +13,7 @@ from ftops.artifacts.model_file import saved
 from ftops.artifacts.names import NameList
 from ftops.columns.batch import Batch
 from ftops.columns.fields import NUMERIC, Field
+from ftops.columns.row_values import check_exact
 from ftops.columns.schema import TARGET, Column, Schema
 from ftops.columns.spellings import Spellings
 from ftops.columns.values import as_type, folded, trimmed, without
@@ -176,11 +177,18 @@ class Encoder(Reading[Keys]):
         """A source's values as the index spells them."""
         dtype = dtype.inner if isinstance(dtype, pl.List | pl.Array) else dtype
         values = found = as_type(usual, field, dtype)
+        if (
+            dtype == pl.Float64
+            and source.read_as in ("text", "integer")
+            and not field.from_format_1
+        ):
+            for value in values.filter(values.str.contains("^-?[0-9]{16,20}$")):
+                check_exact(value, field.name)
         if source.hashed and not field.declared:
             self.check_hashable(source, field, dtype in (pl.String, pl.Null))
             found = plain.zip_with(((plain != usual) & (values == usual)).fill_null(False), values)
         if spellings := self.spellings_of.get(source):
-            typed = dtype != pl.String or field.read_as != "text"
+            typed = dtype != pl.String or {field.holds, field.read_as} != {"text"}
             found = spellings.find(without(plain, values.is_null()), values, typed).fill_null(found)
         return found
 

@@ -119,8 +119,9 @@ def merged_meanings(prior: PriorIndex, today: Meanings) -> Meanings:
         _check_unclaimed(name, prior)
     merged = {**today, **prior.meanings}
     for name, now in today.items():
-        if any(values != [] for values in now["hashed_values"]):
-            merged[name] = {**now, **merged[name], "hashed_values": now["hashed_values"]}
+        typed = any(own != "text" for own in now["types"])
+        if typed or any(values != [] for values in now["hashed_values"]):
+            merged[name] = merged[name] | {key: now[key] for key in ("types", "hashed_values")}
     return merged
 
 

@@ -9,7 +9,7 @@ from itertools import product
 from typing import Any
 
 from ftops import limits
-from ftops.columns.row_values import as_type, folded, is_list, trimmed, written
+from ftops.columns.row_values import as_type, check_exact, folded, is_list, trimmed, written
 from ftops.columns.schema import Schema
 from ftops.core.step import RowFunction
 from ftops.errors import InputError
@@ -63,6 +63,7 @@ def _cell_reader(
     hashed = source.hashed and not field.declared
     untyped = field.read_as == "text" and field.missing is None and not hashed
 
+    were_exact = source.read_as in ("text", "integer") and not field.from_format_1
     as_it_is = untyped and not spellings
 
     def read(cell: Any) -> dict[str, str]:
@@ -77,6 +78,8 @@ def _cell_reader(
             found = value = usual = folded(plain)
             if not untyped:
                 found = value = as_type(usual, field, item)
+            if were_exact and isinstance(item, float) and abs(item) >= 2**53:
+                check_exact(value, field.name)
             if hashed and value:
                 encoder.check_hashable(source, field, is_text)
                 found = plain if value == usual else value

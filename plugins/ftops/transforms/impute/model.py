@@ -166,9 +166,11 @@ class ImputeModel(Step[Cells]):
         for column, fill in zip(self.outputs, self.every_fill, strict=True):
             field = schema.field(column)
             narrow = {"integer": pl.Int64, "float32": pl.Float32}.get(field.holds)
-            if narrow and (typed := fill.as_type(narrow)) is not None and typed.dtype != narrow:
+            typed = fill.as_type(narrow) if narrow else None
+            widened = typed is not None and typed.dtype != narrow
+            if widened or (field.holds == "boolean" and column in averaged):
                 field = replace(field, holds="number", read_as="number")
-            elif field.holds == "text" and column in averaged:
+            elif field.holds in ("text", "other") and column in averaged:
                 whole = field.declared and field.read_as == "integer" and fill.text.endswith(".0")
                 field = replace(field, read_as="integer" if whole else "number", declared=True)
             fields.append(replace(field, missing=field.missing and ()))
@@ -208,6 +210,8 @@ class ImputeModel(Step[Cells]):
             cells: pl.Series | None
             if column in batch.columns:
                 cells = batch.cells(column)
+                if cells.dtype == pl.Boolean and column in self.gaps.selection.columns:
+                    cells = pl.Series(numbers)  # An average is a number, even of booleans.
             elif (cells := as_written.get(str(column))) is None:
                 cells = pl.Series(numbers)
             elif len(cells) > len(batch):
@@ -222,6 +226,7 @@ class ImputeModel(Step[Cells]):
     def row_function(self, schema: Schema) -> RowFunction:
         gaps, read = self.gaps, self.gaps.selection.row_reader(schema)
         averages, first_word = self.averages.tolist(), len(gaps.watched_numbers)
+        no_numbers = str, bool, np.bool_
         parsed = [column not in self.huge for column in gaps.selection.columns]
         others = [
             (at, schema.field(column), fill.text, fill.own[0])
@@ -243,7 +248,7 @@ class ImputeModel(Step[Cells]):
             for at, number in enumerate(read(cells).ravel().tolist()):
                 if math.isnan(number):
                     cells[at] = averages[at]
-                elif not gaps.keeps_cells or (isinstance(cells[at], str) and parsed[at]):
+                elif not gaps.keeps_cells or (isinstance(cells[at], no_numbers) and parsed[at]):
                     cells[at] = number
             for at, field, text, typed in others:
                 if is_gap(at, cells[at], field):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 from ftops.artifacts.paths import Storage
 from ftops.columns.batch import Batch
 from ftops.columns.schema import Column, Schema
-from ftops.columns.values import to_numbers, to_values, written
+from ftops.columns.values import BOOLEAN_WORDS, to_numbers, to_values, written
 from ftops.core.reading import Categories
 from ftops.core.step import Fitted, Transform
 from ftops.engines.table import Table
@@ -88,6 +88,7 @@ class Impute(Transform):
         }
         others, batches = (*frequent, *constants), inputs.map(lambda own: own.batch)
         worded = _worded(batches, others)
+        constants |= _as_booleans(batches, constants)
         texts = _most_frequent(batches, frequent, worded) | constants
         words = Categories(tuple(c for c in others if c in worded), GAPS_AMONG_WORDS)
         gaps = Gaps(selection, tuple(c for c in others if c not in worded), words)
@@ -130,6 +131,20 @@ def _worded(table: Table[Batch], columns: Sequence[Column]) -> set[Column]:
         }
 
     return table.parts.reduce("read", with_words, set.union) if columns else set()
+
+
+def _as_booleans(table: Table[Batch], constants: Mapping[Column, str]) -> dict[Column, str]:
+    """Among booleans, the constant 0 is false."""
+    words = {c: word for c, text in constants.items() if (word := BOOLEAN_WORDS.get(text.lower()))}
+
+    def kinds(batch: Batch) -> set[tuple[Column, bool]]:
+        found = ((c, batch.values(c).drop_nulls().is_in(["true", "false"]).unique()) for c in words)
+        return {(column, is_boolean) for column, own in found for is_boolean in own}
+
+    if not words:
+        return {}
+    seen: set[tuple[Column, bool]] = table.parts.reduce("read", kinds, set.union)
+    return {c: word for c, word in words.items() if (c, True) in seen and (c, False) not in seen}
 
 
 def _most_frequent(

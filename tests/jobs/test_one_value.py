@@ -2,6 +2,7 @@
 
 import datetime
 import io
+import uuid
 from decimal import Decimal
 
 import numpy as np
@@ -270,3 +271,81 @@ def test_impute_asks_whether_na_among_words_is_a_gap(bench, way):
         bench.run(job, data, on_bad_rows="set-aside")
     assert lines(bench.run(job, data, missing=[""]))[2:] == ["3,NA", "4,EU"]
     assert lines(bench.run(job, data, missing=["NA"]))[2:] == ["3,EU", "4,EU"]
+
+
+@pytest.mark.parametrize("job", [dummy, hashed])
+def test_a_store_that_began_on_text_learns_its_columns_type(bench, job):
+    store, typed = bench.path(), parquet(bench, y=[1, 0], p=[2.5, 8.0])
+    days = ["y,p\n1,1.50\n0,007\n", typed, "y,p\n1,2.50\n0,008\n"]
+    _, second, third = (bench.run(job(index_store=store), day) for day in days)
+    assert (third["newFeatures"], text(third)) == (0, text(second))
+
+
+@pytest.mark.parametrize(
+    "way", [{"fillMethod": "mean"}, {"fillMethod": "median"}, {"missingValue": 0}]
+)
+def test_filled_booleans_are_the_same_features_in_every_form(bench, way):
+    frame = pl.DataFrame({"y": [1, 0, 1, 0], "v": [True, None, False, True]})
+    steps = [ftops.Impute(config={"feature": [{"id": "v", **way}]}), dummy()]
+    job, forms = (
+        ftops.Pipeline(config={"steps": steps}),
+        [frame.write_csv(), parquet(bench, **frame.to_dict())],
+    )
+    fits = [bench.run(job, form) for form in forms]
+    assert decoded(fits[0]) == decoded(fits[1])
+    for fit in fits:
+        model = ftops.load(fit["model"])
+        assert [text(bench.apply(fit, form)) for form in forms] == [text(fit)] * 2
+        assert [",".join(map(str, model.transform_row(row))) for row in frame.to_dicts()] == lines(
+            fit
+        )
+
+
+def test_a_float32_that_is_declared_a_number_is_still_one_in_a_dict():
+    frame = pl.DataFrame({"x": pl.Series([0.1, 0.2], dtype=pl.Float32)})
+    model = ftops.fit(discrete("fixed", None, "x", bounds=[0.1]), frame, types={"x": "number"})
+    assert model.transform_row(frame.to_dicts()[0]) == {"x": 0}
+
+
+def test_a_missing_number_is_missing_with_any_decimals(bench):
+    assert list(index(bench.run(dummy(), "1,1.10\n0,99.00\n", missing=[99]))) == ["f1_1.10"]
+
+
+def test_numbers_in_a_column_of_mixed_objects_find_their_text(bench):
+    model, cells = served(bench, dummy(), "y,x\n1,1.50\n0,007\n"), [7, "1.50", 1.5]
+    assert model.transform(pd.DataFrame({"x": cells}), sparse=True).indices.tolist() == [0, 1, 1]
+
+
+def test_an_id_that_was_rounded_to_a_float_is_refused(bench):
+    data = "y,x\n1,1234567890123456789\n0,\n1,1e17\n"
+    model, frame = served(bench, dummy(), data), pd.read_csv(io.StringIO(data))
+    for serve in lambda: model.transform(frame), lambda: model.transform_row(frame.iloc[0]):
+        with pytest.raises(ftops.InputError, match="lost digits"):
+            serve()
+    assert model.transform_row([1, 1e17]) == [1, 1]
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        pd.cut([1, 3], 2),
+        pd.period_range("2024-01", periods=2, freq="M"),
+        pd.arrays.SparseArray([2, 3]),
+        [uuid.UUID(int=1), uuid.UUID(int=2)],
+    ],
+    ids=["intervals", "periods", "sparse", "UUIDs"],
+)
+def test_pandas_own_types_match_their_csv(bench, column):
+    frame = pd.DataFrame({"y": [1, 0], "f1": column})
+    fit = bench.run(dummy(), frame.to_csv(index=False))
+    model = ftops.load(fit["model"])
+    assert ftops.fit(dummy(), frame).feature_names == model.feature_names
+    assert [model.transform_row(row) for row in frame.to_dict("records")] == [[1, 0], [0, 1]]
+    assert ftops.run(scaler(columns="y"), frame, bench.path())["rows"] == 2
+
+
+@pytest.mark.parametrize("dtype", ["Int64", "category", "int16[pyarrow]"])
+def test_impute_keeps_a_pandas_type(dtype):
+    frame = pd.DataFrame({"x": pd.array([3, None, 3], "Int64")}).astype(dtype)
+    filled = ftops.fit(impute("x", "count"), frame).transform(frame)
+    pd.testing.assert_frame_equal(filled, frame.fillna(3))

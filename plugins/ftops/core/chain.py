@@ -60,18 +60,10 @@ class Chain:
         return frozenset(column for stage in self.stages for column in stage.step.outputs)
 
     @cached_property
-    def retyped(self) -> frozenset[Column]:
-        """The computed columns, less those that are filled in the type that they had."""
-
-        def is_kept(stage: Stage, column: Column) -> bool:
-            if not stage.step.reading.keeps_cells or isinstance(column, int):
-                return False
-            held = stage.schema.field(column).holds
-            return (
-                held in ("timestamp", "boolean") and held == stage.output_schema.field(column).holds
-            )
-
-        return frozenset(c for s in self.stages for c in s.step.outputs if not is_kept(s, c))
+    def replaced(self) -> frozenset[Column]:
+        """The computed columns, less those in which only gaps are filled."""
+        steps = (stage.step for stage in self.stages if not stage.step.reading.keeps_cells)
+        return frozenset(column for step in steps for column in step.outputs)
 
     @cached_property
     def expected(self) -> Expected:

@@ -31,6 +31,10 @@ def for_polars(type: Any) -> Any:
     return type
 
 
+def polars_type(type: Any) -> Any:
+    return pl.Schema(pa.schema([("", for_polars(type))]))[""]
+
+
 def to_polars(column: Any) -> pl.Series:
     plain = for_polars(column.type)
     return pl.Series(column if column.type == plain else column.cast(plain))

@@ -25,7 +25,7 @@ def choose_sink(
     scanned: Schema,
     schema: Schema,
     options: RunOptions,
-    retyped: Collection[Column] = (),
+    replaced: Collection[Column] = (),
 ) -> Sink:
     """For output of this schema. `scanned` has the names that the source's columns were given."""
     style, made_instances = source.style, schema.indexed and not source.schema.indexed
@@ -41,7 +41,7 @@ def choose_sink(
         kept = {
             name: field
             for name, field in zip(names, arrow or (), strict=False)
-            if name not in retyped and not scanned.field(name).declared
+            if name not in replaced and name in schema.positions and not schema.field(name).declared
         }
         distinct = len(set(spellings.values())) == len(spellings)
         spellings = spellings if arrow else {name: text.strip() for name, text in spellings.items()}

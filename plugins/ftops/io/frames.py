@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,12 +12,12 @@ from ftops.artifacts.lineage import Lineage, digest
 from ftops.columns.batch import Batch
 from ftops.columns.fields import Field, Vector
 from ftops.columns.ledger import Place
-from ftops.columns.row_values import series_of
+from ftops.columns.row_values import is_gap, series_of
 from ftops.columns.schema import LABEL, Schema
 from ftops.columns.vectors import Vectors, offsets_of
 from ftops.errors import InputError
 from ftops.io import parts
-from ftops.io.arrow import to_polars
+from ftops.io.arrow import restored, to_polars
 from ftops.io.parts import Part
 from ftops.io.source import PartOrigin, Reader, Source, Style
 from ftops.libs import Array, np, pa, pl, sparse
@@ -44,6 +44,8 @@ class Frame(ABC):
 
     def __init__(self, data: Any) -> None:
         self.data = data
+        self.mixed: set[int] = set()
+        """The columns that became text, although some of their objects were not."""
 
     @property
     @abstractmethod
@@ -56,6 +58,10 @@ class Frame(ABC):
     def rebuilt(self, columns: Placed) -> Any:
         """A table of the same kind."""
 
+    def retyped(self, table: Any, keys: Collection[Any]) -> Any:
+        """A rebuilt table in which these columns have the library's own types back."""
+        return table
+
     def column(self, at: int, keep_type: bool = False) -> pl.Series:
         cells = self._column(at)
         gaps = cells.null_count() + (cells.is_nan().sum() if cells.dtype.is_float() else 0)
@@ -63,6 +69,12 @@ class Frame(ABC):
             return pl.Series([None] * len(cells))
         # Categories' codes depend on what else the process has read.
         return cells.cast(pl.String) if cells.dtype in (pl.Categorical, pl.Enum) else cells
+
+    def _objects(self, at: int, cells: Any) -> pl.Series:
+        series = series_of(cells)
+        if series.dtype == pl.String and not all(isinstance(c, str) or is_gap(c) for c in cells):
+            self.mixed.add(at)
+        return series
 
     def arrow_schema(self) -> Any:
         """The types to write untouched columns in, where Polars would change them."""
@@ -105,6 +117,12 @@ class ArrowFrame(Frame):
         arrays = [self.data.column(c) if isinstance(c, int) else c.to_arrow() for _, c in columns]
         return pa.Table.from_arrays(arrays, [key for key, _ in columns])
 
+    def retyped(self, table: Any, keys: Collection[Any]) -> Any:
+        for key in keys:
+            column = restored(table[key], self.data.schema.field(key).type)
+            table = table.set_column(table.column_names.index(key), key, column)
+        return table
+
 
 class PandasFrame(Frame):
     @property
@@ -115,17 +133,22 @@ class PandasFrame(Frame):
 
     def arrow_schema(self) -> Any:
         with suppress(pa.ArrowException, OverflowError, TypeError, ValueError):  # Mixed objects.
-            return pa.Schema.from_pandas(self.data, preserve_index=False)
+            schema = pa.Schema.from_pandas(self.data, preserve_index=False)
+            odd = any(map(_is_only_in_pandas, self.data.dtypes)) or pa.uuid() in schema.types
+            return None if odd else schema
         return None
 
     def _column(self, at: int) -> pl.Series:
         cells = self.data.iloc[:, at]
+        if _is_only_in_pandas(cells.dtype):
+            is_sparse, objects = str(cells.dtype).startswith("Sparse"), cells.astype(object)
+            return series_of(c if is_sparse or is_gap(c) else str(c) for c in objects)
         if cells.dtype != object:
             return to_polars(pa.array(cells, from_pandas=True))
         with suppress(pa.ArrowException, OverflowError, TypeError):
             if (array := pa.array(cells, from_pandas=True)).type in (pa.string(), pa.bool_()):
                 return pl.Series(array)
-        return series_of(cells)
+        return self._objects(at, cells)
 
     def rebuilt(self, columns: Placed) -> Any:
         import pandas as pd
@@ -140,6 +163,19 @@ class PandasFrame(Frame):
         table = pd.DataFrame(dict(enumerate(as_pandas(cells) for _, cells in columns)))
         return table.set_axis([key for key, _ in columns], axis=1)
 
+    def retyped(self, table: Any, keys: Collection[Any]) -> Any:
+        for key in keys:
+            dtype = self.data.dtypes[key]
+            is_new = hasattr(dtype, "categories") and not table[key].isin(dtype.categories).all()
+            table[key] = table[key].astype("category" if is_new else dtype)
+        return table
+
+
+def _is_only_in_pandas(dtype: Any) -> bool:
+    """Arrow would store these as the numbers inside them."""
+    values = getattr(getattr(dtype, "categories", None), "dtype", dtype)
+    return str(values).startswith(("period", "interval", "Sparse"))
+
 
 class NumpyFrame(Frame):
     keyed = False
@@ -152,7 +188,7 @@ class NumpyFrame(Frame):
 
     def _column(self, at: int) -> pl.Series:
         cells = np.asarray(self.data)[:, at]
-        return series_of(cells) if cells.dtype == object else pl.Series(cells)
+        return self._objects(at, cells) if cells.dtype == object else pl.Series(cells)
 
     def rebuilt(self, columns: Placed) -> Any:
         data = np.asarray(self.data)
@@ -177,9 +213,9 @@ def frame_of(data: Any) -> Frame:
     return kind(data)  # type: ignore[abstract]
 
 
-def typed(schema: Schema, columns: dict[str, pl.Series]) -> Schema:
+def typed(schema: Schema, columns: dict[str, pl.Series], mixed: Collection[int]) -> Schema:
     """The schema with the types that these columns turned out to have."""
-    found = (Field.of(name, cells.dtype) for name, cells in columns.items())
+    found = (Field.of(n, c.dtype) for n, c in columns.items() if schema.position(n) not in mixed)
     return schema.with_fields(
         replace(schema.field(own.name), holds=own.holds, listed=own.listed) for own in found
     )

@@ -122,7 +122,10 @@ class Source:
         fields = dict(zip(schema.names, schema.fields, strict=True))
         for items, type in options.types.items():
             for name in map(str, schema.resolve(map(str.strip, items.split(",")))):
-                fields[name] = replace(fields[name], read_as=type, declared=True)
+                narrow = type == "number" and fields[name].holds == "float32"
+                fields[name] = replace(
+                    fields[name], read_as="float32" if narrow else type, declared=True
+                )
         for items, texts in missing.items() if isinstance(missing, Mapping) else ():
             for name in map(str, schema.resolve(map(str.strip, items.split(",")))):
                 fields[name] = replace(fields[name], missing=texts)

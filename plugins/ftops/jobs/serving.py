@@ -85,14 +85,15 @@ class Model:
             return self._transform_matrix(data, library)
         frame = frame_of(data)
         given, batch = self._instances(frame) if self._trained.indexed else self._columns(frame)
-        batch = self._run(given).on_batch(batch)
+        before, batch = batch.columns, self._run(given).on_batch(batch)
         if output.indexed and not self._trained.indexed and (sparse or library == "numpy"):
             return csr(batch.vectors, output.span.stop)
         if output.indexed:
             batch = as_columns(batch)
             return frame.rebuilt([(name, batch.cells(name)) for name in batch.schema.names])
         keys, computed = _keys(given, frame.keys), self._chain.computed
-        return frame.rebuilt(
+        filled = [name for name in before if name in computed and name not in self._chain.replaced]
+        table = frame.rebuilt(
             [
                 (
                     keys.get(name, name),
@@ -100,6 +101,9 @@ class Model:
                 )
                 for name in batch.schema.names
             ]
+        )
+        return frame.retyped(
+            table, [keys[n] for n in filled if batch.typed(n).dtype == before[n].dtype]
         )
 
     def transform_row(self, row: Sequence[Any] | Mapping[Any, Any]) -> Any:
@@ -135,7 +139,7 @@ class Model:
             for at, field in enumerate(given.fields)
             if field.name in read or field.declared
         }
-        given = typed(given, columns)
+        given = typed(given, columns, frame.mixed)
         rows = Rows(0, (), 1.0, [columns.get(name) for name in given.names], count=len(frame.data))
         return given, _origin(own, given, rows).read()
 

@@ -144,7 +144,7 @@ def _write(
         leakage.check_run(chain, source.lineage)
     lineage = leakage.lineage_after(chain, source.lineage).but(draws=table.draws)
     name = "instances" if table.schema.indexed else "data"
-    sink = choose_sink(source, scanned, table.schema, work.options, chain.retyped)
+    sink = choose_sink(source, scanned, table.schema, work.options, chain.replaced)
     outcome, [folder] = work.write(table, sink, {name: lineage})
     outcome.result |= {"data": folder, name: folder}
     if unknown := outcome.written.counts["unknown_entries"]:

@@ -9,7 +9,7 @@ from typing import IO, Any
 from ftops.artifacts.lineage import Lineage
 from ftops.artifacts.manifest import Dataset
 from ftops.columns.batch import Batch
-from ftops.io.arrow import restored
+from ftops.io.arrow import polars_type, restored
 from ftops.io.parquet.metadata import carried
 from ftops.io.sink import Sink
 from ftops.libs import pa, pl, pq
@@ -36,6 +36,8 @@ class ParquetSink(Sink):
         names = {self.spellings.get(name) or name: name for name in batch.schema.names}
         frame = pl.DataFrame({spelt: batch.typed(name) for spelt, name in names.items()}).rechunk()
         kept = {spelt: self.kept[name] for spelt, name in names.items() if name in self.kept}
+        # A fill that did not fit its column has widened it.
+        kept = {n: own for n, own in kept.items() if frame.schema[n] == polars_type(own.type)}
         notes = carried(self.notes, frame, set(kept))
         if not notes and all(_is_plain_number(field) for field in kept.values()):
             _write_with_polars(frame, file)

@@ -17,7 +17,7 @@ from ftops.columns.values import as_text
 from ftops.engines.table import Context
 from ftops.errors import InputError, quoted
 from ftops.io import parts
-from ftops.io.arrow import for_polars, to_polars
+from ftops.io.arrow import for_polars, polars_type, to_polars
 from ftops.io.parquet.metadata import index_columns, is_by_spark
 from ftops.io.parts import Part, Segment
 from ftops.io.source import PartOrigin, Reader, Source, Style
@@ -123,8 +123,7 @@ def open_parquet(files: list[File], context: Context) -> Source:
     smaller = dict(zip(large, cut, strict=True))
     segments = (own for n, group in enumerate(groups) for own in smaller.get(n, [group]))
 
-    plain = pa.schema((str(at), for_polars(own)) for at, own in enumerate(types.types))
-    fields = map(Field.of, types.names, pl.Schema(plain).dtypes())
+    fields = (Field.of(own.name, polars_type(own.type)) for own in types)
     index = index_columns(types)
     schema = Schema.named([replace(own, row_label=own.name in index) for own in fields])
     reader = ParquetReader(types, frozenset(file for file, unit in units.items() if unit == "ns"))

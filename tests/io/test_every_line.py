@@ -228,3 +228,18 @@ def test_an_awkward_table_is_read_exactly_or_refused_by_an_options_name(bench, s
         assert counts["header_lines"] + result["rows"] + result["skippedLines"] == sum(
             content.count("\n") for content in files.values()
         )
+
+
+@pytest.mark.parametrize("last", ["Total,9,", "Grand Total,9,\n,,\n", ",9,合计", '"TOTAL:",9,'])
+def test_a_spreadsheets_row_of_totals_is_a_bad_row(bench, last):
+    data = f"id,x,city\n1,1,a\n2,3,b\n3,5,a\n{last}\n"
+    with pytest.raises(ftops.InputError, match=r"line 5.*totals"):
+        bench.run(scaler("minmax", "x"), data)
+    result = bench.run(scaler("minmax", "x"), data, on_bad_rows="set-aside")
+    assert lines(result)[1:] == ["1,0.0,a", "2,0.5,b", "3,1.0,a"]
+    assert result["rejectedRows"] == 1
+
+
+@pytest.mark.parametrize("rows", ["total,1,a\nnet,2,b\ntotal,3,", "a,1,a\nnet,2,b\ntotal,3,c"])
+def test_total_can_be_a_value(bench, rows):
+    assert bench.run(scaler("minmax", "x"), f"kind,x,city\n{rows}\n")["rows"] == 3

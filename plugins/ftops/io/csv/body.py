@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 
 from ftops.artifacts.paths import read_range
 from ftops.errors import InputError, quoted
 from ftops.io.csv.dialect import Dialect
-from ftops.io.csv.separator import LONGEST_TITLE
+from ftops.io.csv.separator import LONGEST_TITLE, is_number
 from ftops.io.csv.strict import Record
 from ftops.io.parts import Segment, line_start, read_lines
 
 WINDOW_BYTES = 1 << 16
+TOTAL = re.compile(r"((grand )?totals?|sum|合计|总计):?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,8 @@ class Body:
     header_lines: int = 0
     skipped_lines: int = 0
     titles: tuple[bytes, ...] = ()
+    totals_at: int | None = None
+    """Where the file's last row starts, if it is a spreadsheet's row of totals."""
 
 
 def body_of(segment: Segment, dialect: Dialect) -> Body:
@@ -28,7 +32,10 @@ def body_of(segment: Segment, dialect: Dialect) -> Body:
     start, header_lines, titles = (0, 0, []) if segment.start else _top(data, segment, dialect)
     end = len(data) if dialect.exact else max(_bottom(data, segment, dialect), start)
     above, below = data.count(b"\n", 0, start), data.count(b"\n", end)
-    return Body(data[start:end], above, header_lines, above - header_lines + below, tuple(titles))
+    rows, skipped = data[start:end], above - header_lines + below
+    is_last = not dialect.exact and (below or segment.end >= segment.file.size)
+    totals_at = _totals(rows, dialect) if is_last else None
+    return Body(rows, above, header_lines, skipped, tuple(titles), totals_at)
 
 
 def is_row(record: Record, dialect: Dialect) -> bool:
@@ -90,3 +97,15 @@ def _bottom(data: bytes, segment: Segment, dialect: Dialect) -> int:
             return len(data)
     filled = len(data.rstrip(blanks))
     return filled and data.index(b"\n", filled) + 1
+
+
+def _totals(rows: bytes, dialect: Dialect) -> int | None:
+    """Numbers beside a word such as Total, which no row above has."""
+    start = rows.rfind(b"\n", 0, -1) + 1
+    last = rows[start:]
+    if last.count(b'"') % 2 or not start or not TOTAL.search(last.decode(errors="replace")):
+        return None
+    cells = [cell.strip() for cell in next(dialect.records(last)).texts() if cell.strip()]
+    words = [cell for cell in cells if not is_number(cell)]
+    is_totals = len(words) == 1 < len(cells) and TOTAL.fullmatch(words[0])
+    return start if is_totals and rows.find(words[0].encode(), 0, start) < 0 else None

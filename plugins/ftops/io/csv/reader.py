@@ -30,7 +30,7 @@ class CsvReader(Reader):
     def read(self, origin: PartOrigin) -> Batch:
         bodies = [body_of(segment, self.dialect) for segment in origin.part.segments]
         data = bodies[0].data if len(bodies) == 1 else b"".join(body.data for body in bodies)
-        batch = self._read_fast(data, origin)
+        batch = None if any(body.totals_at for body in bodies) else self._read_fast(data, origin)
         batch = self._read_strictly(bodies, origin) if batch is None else batch
         ledger = batch.ledger.counting(header_lines=sum(body.header_lines for body in bodies))
         for body in bodies:
@@ -129,7 +129,7 @@ class CsvReader(Reader):
                 number, text = len(kept) + len(faults), body.data[record.start : record.end]
                 if not is_row(record, dialect):
                     skipped.append(text)
-                elif reason := self._fault(record, text):
+                elif reason := self._fault(record, text, body):
                     faults.append(Fault(number, None, reason))
                     if not ledger.set_aside:
                         ledger.with_faults(faults)
@@ -156,9 +156,11 @@ class CsvReader(Reader):
             origin.scan.schema, frame.to_dict(), np.array(kept, np.int64), ledger, None, lines, bare
         )
 
-    def _fault(self, record: Record, text: bytes) -> str | None:
+    def _fault(self, record: Record, text: bytes, body: Body) -> str | None:
         if not is_utf8(text):
             return NOT_UTF8
+        if record.start == body.totals_at:
+            return "the last row looks like a row of totals"
         width, found = self.dialect.width, len(record.cells)
         ends_in_sep = self.dialect.trailing_sep and not (record.cells[-1] or b"").strip()
         if found == width or (found == width + 1 and ends_in_sep):

@@ -218,3 +218,13 @@ def test_a_large_row_group_is_read_in_parts(bench, small_parts):
     assert len(os.listdir(fit["data"])) > 10
     assert [row[1] for row in cells(fit["rejected"]) if row[0] != "file"] == ["9000", "9001"]
     assert pl.read_parquet(fit["data"])["price"].head(8999).is_sorted()
+
+
+def test_a_named_index_that_pandas_stores_as_a_range_comes_back(bench):
+    frame = pd.DataFrame({"a": [3.0] * 5, "b": [4.0] * 5}, pd.RangeIndex(10, 20, 2, name="Id"))
+    (path := bench.path()).mkdir()
+    frame.to_parquet(path / "1.parquet", row_group_size=2)
+    frame.iloc[[3, 0, 1]].to_parquet(path / "2.parquet")
+    for data, rows in (path / "1.parquet", frame), (path, frame.iloc[[0, 1, 2, 3, 4, 3, 0, 1]]):
+        result = pd.read_parquet(bench.run(ftops.Normalizer(), data)["data"])
+        pd.testing.assert_frame_equal(result, rows / 5)

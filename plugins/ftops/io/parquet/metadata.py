@@ -6,7 +6,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from ftops.libs import pl
+from ftops.libs import pa, pl
 
 PANDAS, SPARK, SPARK_SCHEMA = (
     b"pandas",
@@ -28,6 +28,30 @@ def index_columns(schema: Any) -> list[str]:
     noted = json.loads((schema.metadata or {}).get(PANDAS, "{}")).get("index_columns", [])
     unnamed = [name for name in schema.names if name.startswith("__index_level_")]
     return [name for name in noted if isinstance(name, str)] + unnamed
+
+
+def named_ranges(schema: Any) -> dict[str, range]:
+    """An index of evenly spaced integers, such as most IDs, is in pandas' note and in no column."""
+    noted = json.loads((schema.metadata or {}).get(PANDAS, "{}")).get("index_columns", [])
+    return {
+        own["name"]: range(own["start"], own["stop"], own["step"])
+        for own in noted
+        if isinstance(own, dict)
+        and isinstance(own["name"], str)
+        and own["name"] not in schema.names
+    }
+
+
+def with_range_index(schema: Any, rows: int) -> Any:
+    """The schema that the file would have if pandas had stored its named index."""
+    for name, labels in named_ranges(schema).items():
+        if len(labels) == rows:  # Otherwise another tool has passed on a stale note.
+            pandas = json.loads(schema.metadata[PANDAS]) | {"index_columns": [name]}
+            types = {"pandas_type": "int64", "numpy_type": "int64", "metadata": None}
+            pandas["columns"].append({"name": name, "field_name": name, **types})
+            notes = schema.metadata | {PANDAS: json.dumps(pandas)}
+            return schema.append(pa.field(name, pa.int64())).with_metadata(notes)
+    return schema
 
 
 def carried(notes: Mapping[bytes, bytes], frame: pl.DataFrame, kept: set[str]) -> dict[str, str]:

@@ -18,7 +18,7 @@ from ftops.engines.table import Context
 from ftops.errors import InputError, quoted
 from ftops.io import parts
 from ftops.io.arrow import for_polars, polars_type, to_polars
-from ftops.io.parquet.metadata import index_columns, is_by_spark
+from ftops.io.parquet.metadata import index_columns, is_by_spark, named_ranges, with_range_index
 from ftops.io.parts import Part, Segment
 from ftops.io.source import PartOrigin, Reader, Source, Style
 from ftops.libs import np, pa, pl, pq
@@ -55,9 +55,14 @@ class Layout:
             int96 = [column.path for column in columns if column.physical_type == "INT96"]
             # Spark's hold microseconds, and dates such as 9999-12-31 that nanoseconds cannot reach.
             if not int96 or is_by_spark(parquet.schema_arrow) or not _has_nanoseconds(file, int96):
-                return cls(parquet.schema_arrow, _row_groups(file, parquet), "us")
+                return cls._read(file, parquet, "us")
         with _opened(file, "ns") as parquet:
-            return cls(parquet.schema_arrow, _row_groups(file, parquet), "ns")
+            return cls._read(file, parquet, "ns")
+
+    @classmethod
+    def _read(cls, file: File, parquet: Any, int96_unit: str) -> Layout:
+        schema = with_range_index(parquet.schema_arrow, parquet.metadata.num_rows)
+        return cls(schema, _row_groups(file, parquet), int96_unit)
 
 
 def _row_groups(file: File, parquet: Any) -> list[Segment]:
@@ -124,7 +129,7 @@ def open_parquet(files: list[File], context: Context) -> Source:
     segments = (own for n, group in enumerate(groups) for own in smaller.get(n, [group]))
 
     fields = (Field.of(own.name, polars_type(own.type)) for own in types)
-    index = index_columns(types)
+    index = index_columns(layouts[0].schema)
     schema = Schema.named([replace(own, row_label=own.name in index) for own in fields])
     reader = ParquetReader(types, frozenset(file for file, unit in units.items() if unit == "ns"))
     style = Style("parquet", spellings=tuple(types.names), arrow_schema=types)
@@ -175,7 +180,11 @@ class ParquetReader(Reader):
             segment.file, "ns" if segment.shown in self.in_nanoseconds else "us"
         ) as parquet:
             table = parquet.read_row_group(segment.start, use_threads=False)
+            ranges = named_ranges(parquet.schema_arrow)
         stored = dict(zip(table.column_names, table.columns, strict=True))
+        for name, labels in ranges.items():
+            rows = np.arange(len(table)) + (segment.first_line or 1) - 1
+            stored[name] = pa.array(labels.start + labels.step * rows)
         return [to_polars(_widened(stored[own.name], own, segment.shown)) for own in self.types]
 
 

@@ -18,7 +18,7 @@ from ftops.stats.ranks import order_statistics
 
 # A month that is a number must follow its year: 01/02/2024 is two different days in two countries.
 DAYS = ("%Y-%m-%d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d-%b-%Y")
-CLOCKS = ("", " %H:%M:%S", " %H:%M:%S%#z", " %H:%M", " %H:%M%#z")
+CLOCKS = ("", " %H:%M:%S", " %H:%M:%S%#z", " %H:%M", " %H:%M%#z", " %I:%M %p", " %I:%M:%S %p")
 NEITHER = "is neither a number nor a date such as 2024-12-31 or 2024-12-31 23:59:59"
 NANOSECONDS = {"ms": 10**6, "us": 10**3, "ns": 1}
 

@@ -6,11 +6,12 @@ import re
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 
 from upath import UPath
 
 from ftops.artifacts.listing import data_files, glob_root
-from ftops.artifacts.manifest import Dataset, check_whole, owner, read_manifest
+from ftops.artifacts.manifest import MANIFEST, Dataset, check_whole, owner, read_manifest
 from ftops.artifacts.output import check_committed, published
 from ftops.artifacts.paths import File, children, contains, exists, is_file
 from ftops.errors import InputError
@@ -37,6 +38,8 @@ class InputFiles:
                 raise InputError(f"{location} holds a split. Name one of its parts: {folders}.")
             path = path / next(iter(manifest.datasets))
         listed = data_files(path)
+        if not one_file:
+            _check_matched_outputs(path, listed)
         known, files = _known_datasets(listed, one_file), [file for file in listed if file.size]
         if not files:
             state = "is empty" if exists(path) else "does not exist"
@@ -61,6 +64,28 @@ def _known_datasets(files: list[File], one_file: bool) -> list[Dataset]:
             check_whole(folder, *found, only=files[0] if one_file else None)
             known.append(found[0].datasets[found[1]])
     return known
+
+
+def _check_matched_outputs(path: UPath, listed: list[File]) -> None:
+    """A glob finds no file of an output that has lost them all, but it leads to the manifest."""
+    root, folders = glob_root(path), {file.path.parent for file in listed}
+    pattern = path.parts[len(root.parts) :]
+    for depth, part in enumerate(pattern):
+        if part != "**" and re.search("[.=]", part):  # No folder of an output is named so.
+            continue
+        above, below = pattern[: depth + (part == "**")], pattern[depth:]
+        for output in (file.path.parent for file in data_files(root.joinpath(*above, MANIFEST))):
+            manifest = read_manifest(output)
+            for written in manifest.files if manifest else ():
+                name = written.rpartition("/")[0]
+                matches = all(map(fnmatchcase, written.split("/"), below))
+                if (
+                    manifest
+                    and matches
+                    and name in manifest.datasets
+                    and output / name not in folders
+                ):
+                    check_whole(output / name, manifest, name)
 
 
 def _refuse_tables(files: list[File], root: UPath) -> None:

@@ -48,6 +48,14 @@ def test_a_model_with_no_header_takes_no_row_for_one(bench):
         "0,1,2\n0.5,1.5,2.25\n0.25,3.5,1.0\n",
         "0,1,2\n1,1.5,2.25\n0,3.5,1.0\n",
         "id,x,10\n1,2,3\n4,5,6\n",
+        "target,1,2,3\n1,14.23,1.71,2.43\n2,13.2,1.78,2.14\n",
+        ",0\n0,7\n1,9\n2,4\n",
+        "0\n" + "1.5\n2.0\n" * 6,
+        "0;1;2;class\n5,1;3,5;1,4;a\n4,9;3,0;1,4;b\n",
+        "town,1,2,3,4,5\nAmes,0,2,1,7,1\nBern,3,0,0,1,2\n",
+        "town,2006,2007,2008\nAmes,1999,20,31\nBern,30,2012,7\n",
+        "sample,400,450,500\ns1,0.1,0.2,0.3\ns2,0.4,0.2,0.6\n",
+        "Sales, all regions\nid,x\na,1\nb,2\n",
         "A17,,\n18,2,3\n19,4,5\n",
         "Sales report,,\n,,\nann,2,3\nbob,4,5\n",
     ],
@@ -74,7 +82,7 @@ def test_tabs_in_a_csv_cell_do_not_split_it(bench, tabbed):
 
 def test_rows_above_a_header_in_a_later_file_are_an_error(bench):
     path = folder(bench, {"a.csv": "y,x\n1,5\n0,6\n", "b.csv": "1,7\n0,8\ny,x\n1,9\n"})
-    with pytest.raises(ftops.InputError, match=r'b\.csv starts with "1, 7"'):
+    with pytest.raises(ftops.InputError, match=r'b\.csv starts with "1,7"'):
         bench.run(scaler(), path)
 
 
@@ -243,3 +251,37 @@ def test_a_spreadsheets_row_of_totals_is_a_bad_row(bench, last):
 @pytest.mark.parametrize("rows", ["total,1,a\nnet,2,b\ntotal,3,", "a,1,a\nnet,2,b\ntotal,3,c"])
 def test_total_can_be_a_value(bench, rows):
     assert bench.run(scaler("minmax", "x"), f"kind,x,city\n{rows}\n")["rows"] == 3
+
+
+def test_a_header_in_a_later_file_alone_is_an_error(bench):
+    path = folder(bench, {"1.csv": "1,2\n3,4\n", "2.csv": "x,y\n5,6\n7,8\n"})
+    with pytest.raises(ftops.InputError, match=r"2\.csv starts with .*header=False"):
+        bench.run(ftops.Split(), path)
+    assert bench.run(ftops.Split(), path, header=False)["rows"] == 5
+
+
+@pytest.mark.parametrize("second", ["id,y,x\nc,5,6\n", "id;x;y\nc;5;6\nd;7;8\ne;9;1\n"])
+def test_headers_that_differ_are_shown_as_written(bench, second):
+    path = folder(bench, {"1.csv": "id,x,y\na,1,2\nb,3,4\n", "2.csv": second})
+    with pytest.raises(ftops.InputError, match="must have the same columns") as refusal:
+        bench.run(ftops.Split(), path)
+    assert all(f'"{header}"' in str(refusal.value) for header in ("id,x,y", second[:6]))
+
+
+def test_a_header_alone_may_end_in_the_separator(bench):
+    assert lines(bench.run(scaler("minmax", "x"), "id,x,\na,1\nb,3\n")) == [
+        "id,x",
+        "a,0.0",
+        "b,1.0",
+    ]
+
+
+@pytest.mark.parametrize("pattern", ["*/data", "*/data/*", "d*/*/part-*.csv", "**/part-*"])
+def test_a_glob_misses_no_output_that_has_lost_its_only_part(tmp_path, pattern):
+    (tmp_path / "in.csv").write_text("id,x\na,1\nb,2\n")
+    for day in "d1", "d2":
+        made = ftops.run(scaler("minmax", "x"), tmp_path / "in.csv", tmp_path / "days" / day)
+    for part in Path(made["data"]).iterdir():
+        part.unlink()
+    with pytest.raises(ftops.InputError, match=r"d2/data/part-00000\.csv is missing"):
+        ftops.run(ftops.Split(), f"{tmp_path}/days/{pattern}", tmp_path / "out")

@@ -67,21 +67,27 @@ def _top(data: bytes, segment: Segment, dialect: Dialect) -> tuple[int, int, lis
             return record.end, data.count(b"\n", record.start, record.end), titles
         if not dialect.exact and (record.blank or dialect.is_title(record.texts())):
             titles += [] if record.blank else [data[record.start : record.end]]
+        elif dialect.is_stray_header(record.texts()):
+            raise InputError(
+                f"{segment.shown} starts with {quoted(', '.join(record.texts()))}, but the input's "
+                "first file has no header. Give all files one, or pass header=False if it is a row."
+            )
         elif dialect.header is None:
             return record.start, 0, titles
         else:
-            raise _no_header(segment, ", ".join(record.texts()), dialect.header)
+            raise _no_header(segment, data[record.start : record.end], dialect)
         if dialect.header and len(titles) > 2 * LONGEST_TITLE:
             break
     if dialect.header and titles:
-        raise _no_header(segment, titles[0].decode(errors="replace").strip(), dialect.header)
+        raise _no_header(segment, titles[0], dialect)
     return len(data), 0, titles
 
 
-def _no_header(segment: Segment, line: str, header: tuple[str, ...]) -> InputError:
+def _no_header(segment: Segment, line: bytes, dialect: Dialect) -> InputError:
+    text, header = line.decode(errors="replace").strip(), dialect.sep.join(dialect.header or ())
     return InputError(
-        f"{segment.shown} starts with {quoted(line)}, but the input's header is "
-        f"{quoted(', '.join(header))}. All files of one input must have the same columns. "
+        f"{segment.shown} starts with {quoted(text)}, but the input's header is "
+        f"{quoted(header)}. All files of one input must have the same columns. "
         "If none has a header, pass header=False."
     )
 

@@ -74,7 +74,7 @@ class Namer:
 
     def name(self, values: Sequence[str]) -> str:
         """`names` for one combination."""
-        text = "_".join([value.translate(self._table) for value in values])
+        text = "_".join([own if own.isalnum() else own.translate(self._table) for own in values])
         if buckets := self.feature.buckets:
             state = FNV_OFFSET
             for byte in text.encode():

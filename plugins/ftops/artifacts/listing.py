@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
+from functools import cache
 
 from upath import UPath
 
@@ -68,12 +69,21 @@ def data_files(path: UPath) -> list[File]:
         return [stat(path)]
     root = glob_root(path)
     found = _matching(root, path.parts[len(root.parts) :]) if is_dir(root) else ()
+    files = _each_once(found) if is_local(path) else {file.path.path: file for file in found}
+    return sorted(files.values(), key=lambda file: _natural(str(file.path)))
+
+
+def _each_once(files: Iterable[File]) -> dict[str, File]:
+    """By real path. Of several ways to one file, the one without a link is kept."""
     once: dict[str, File] = {}
-    for file in found:
-        real = _real(file.path) if is_local(path) else file.path.path
-        if real not in once or real == file.path.path:
+    real_folder = cache(os.path.realpath)
+    for file in files:
+        given = file.path.path
+        folder, name = os.path.split(given)
+        real = os.path.realpath(given) if os.path.islink(given) else f"{real_folder(folder)}/{name}"
+        if real not in once or real == given:
             once[real] = file
-    return sorted(once.values(), key=lambda file: _natural(str(file.path)))
+    return once
 
 
 def _matching(folder: UPath, pattern: Sequence[str]) -> Iterator[File]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -55,9 +56,15 @@ class InputFiles:
             raise changed(file.path)
 
 
+def _folders(files: Iterable[File]) -> set[UPath]:
+    """`parent` is slow, so it is asked of one file in each."""
+    one_each = {file.path.path.rpartition("/")[0]: file for file in files}
+    return {file.path.parent for file in one_each.values()}
+
+
 def _known_datasets(files: list[File], one_file: bool) -> list[Dataset]:
     known = []
-    written = {file.path.parent for file in files if file.path.name.startswith("part-")}
+    written = _folders(file for file in files if file.path.name.startswith("part-"))
     for folder in sorted(written, key=str):
         if (found := owner(folder)) and found[1] in found[0].datasets:
             check_committed(folder)
@@ -68,7 +75,7 @@ def _known_datasets(files: list[File], one_file: bool) -> list[Dataset]:
 
 def _check_matched_outputs(path: UPath, listed: list[File]) -> None:
     """A glob finds no file of an output that has lost them all, but it leads to the manifest."""
-    root, folders = glob_root(path), {file.path.parent for file in listed}
+    root, folders = glob_root(path), _folders(listed)
     pattern = path.parts[len(root.parts) :]
     for depth, part in enumerate(pattern):
         if part != "**" and re.search("[.=]", part):  # No folder of an output is named so.
@@ -92,11 +99,7 @@ def _refuse_tables(files: list[File], root: UPath) -> None:
     """A table's files hold rows that were deleted or replaced, and only its log knows which."""
     if not any(file.path.suffix in (".parquet", ".orc", ".avro") for file in files):
         return
-    folders = {
-        above
-        for folder in {file.path.parent for file in files}
-        for above in (folder, *folder.parents)
-    }
+    folders = {above for folder in _folders(files) for above in (folder, *folder.parents)}
     for folder in sorted(folders, key=str):
         # Credentials may end at the input's own prefix.
         with suppress(*(() if contains(root, folder) else (PermissionError,))):

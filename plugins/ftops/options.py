@@ -63,6 +63,12 @@ def _split_columns(value: Any) -> Any:
     return value
 
 
+def range_ends(item: str) -> list[tuple[str, str]]:
+    """Each way to read an item such as `I1-I13` as two names, which may have hyphens too."""
+    hyphens = (at for at, character in enumerate(item) if character == "-")
+    return [(item[:at].strip(), item[at + 1 :].strip()) for at in hyphens]
+
+
 def _counted_up(items: tuple[str, ...]) -> tuple[str, ...]:
     names: list[str] = []
     for item in items:

@@ -41,3 +41,16 @@ def test_a_mangled_list_resolves_or_is_refused(items):
     except ftops.InputError:
         return
     assert set(columns) <= set(SCHEMA.names)
+
+
+def test_a_range_of_names_is_the_run_between_them_unless_it_is_a_name():
+    schema = Schema.named([Field(n) for n in ["I1", "x", "I2", "I1-x", "a-b", "k", "c-d"]])
+    assert schema.resolve(["i1 - I2", "I1-x"]) == ("I1", "x", "I2", "I1-x")
+    assert schema.resolve(["a-b-c-d"]) == ("a-b", "k", "c-d")
+    with pytest.raises(ftops.InputError, match="runs backwards"):
+        schema.resolve(["I2-I1"])
+
+
+def test_the_ends_of_a_range_mark_a_header(bench):
+    fit = bench.run(scaler("minmax", "a-b"), "a,2024,b\n1,2,3\n2,4,6\n")
+    assert lines(fit) == ["a,2024,b", "0.0,0.0,0.0", "1.0,1.0,1.0"]

@@ -13,11 +13,13 @@ from ftops import limits
 from ftops.artifacts.model_file import saved
 from ftops.columns.fields import PLAIN, Field, Type, Vector
 from ftops.errors import InputError, quoted, suggest
+from ftops.options import range_ends
 
 Column = str | int
 """A field's name, or an index of the vector column."""
 
 LABEL, TARGET, INDICES = "label", "target", "indices"
+GENERATED_NAME = re.compile(r"c[0-9]+")
 PANDAS_INDEX = re.compile(r"|Unnamed: [0-9]+")
 
 
@@ -129,7 +131,7 @@ class Schema:
 
     def title(self, column: Column) -> str:
         """How a report refers to a column."""
-        generated = isinstance(column, int) or re.fullmatch(r"c[0-9]+", column)
+        generated = isinstance(column, int) or GENERATED_NAME.fullmatch(column)
         return self.label(column) if generated and not self.header else str(column)
 
     def resolve(self, items: Iterable[str] | None) -> tuple[Column, ...]:
@@ -168,13 +170,14 @@ class Schema:
     def _item(self, item: str) -> tuple[Column, ...]:
         span = re.fullmatch(r"([0-9]{1,18})(?:\s*-\s*([0-9]{1,18}))?", item)
         name = self.find(item)
-        if name and (self.header or self.field(name).row_label) and not (span and not span[2]):
+        if name and self._is_named(name) and not (span and not span[2]):
             return (name,)
         if span:
-            first, last = int(span[1]), int(span[2] or span[1])
-            if last < first:
-                raise InputError(f"The column range {item} runs backwards.")
-            return self._span(first, last)
+            return self._range(item, int(span[1]), int(span[2] or span[1]))
+        for first_name, last_name in range_ends(item):
+            ends = [self.find(first_name), self.find(last_name)]
+            if ends[0] and ends[1] and self._is_named(ends[0]):
+                return self._range(item, self.positions[ends[0]], self.positions[ends[1]])
         if self.header:
             hint = " If the input has more than one, pass sep." if len(self.names) == 1 else ""
             raise InputError(
@@ -184,6 +187,15 @@ class Schema:
             f"{quoted(item)} is not a column number or a range such as 1-12, "
             "and the input has no header to give names. If it has, pass header=True or sep."
         )
+
+    def _is_named(self, name: str) -> bool:
+        """With no header, only a partition or a column that a step added has a name."""
+        return self.header or not (self.vector or GENERATED_NAME.fullmatch(name))
+
+    def _range(self, item: str, first: int, last: int) -> tuple[Column, ...]:
+        if last < first:
+            raise InputError(f"The column range {item} runs backwards.")
+        return self._span(first, last)
 
     def _span(self, first: int, last: int) -> tuple[Column, ...]:
         if self.sparse:

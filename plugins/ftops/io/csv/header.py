@@ -15,6 +15,7 @@ from ftops.columns.values import ALWAYS_MISSING, MISSING_AMONG_NUMBERS
 from ftops.errors import InputError, quoted
 from ftops.io.csv.separator import LONGEST_TITLE, Row, is_number
 from ftops.io.source import Expectation
+from ftops.options import range_ends
 
 GAPS = frozenset(ALWAYS_MISSING + MISSING_AMONG_NUMBERS)
 YEAR = re.compile(r"(19|20)[0-9]{2}")
@@ -167,7 +168,10 @@ def is_remark(row: Row) -> bool:
 
 
 def _has_names(line: Row, names: Collection[str]) -> bool:
-    cells, wanted = {cell.casefold() for cell in line}, {name.casefold() for name in names}
+    cells, wanted = {cell.casefold() for cell in line}, set[str]()
+    for name in map(str.casefold, names):
+        ends = (pair for pair in range_ends(name) if name not in cells and cells.issuperset(pair))
+        wanted.update(next(ends, [name]))
     if any(map(is_number, line)):
         return bool(wanted) and (wanted <= cells or (len(cells) > 1 and cells <= wanted))
     return 2 * len(cells & wanted) > min(len(wanted), len(line))

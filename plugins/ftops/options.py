@@ -89,6 +89,10 @@ def _split_texts(value: Any) -> Any:
     return [str(item).strip() for item in value] if isinstance(value, list | tuple) else value
 
 
+def _as_word(value: Any) -> Any:
+    return str(value).lower() if isinstance(value, bool) else value
+
+
 def _separator(value: str) -> str:
     value = SEPARATOR_NAMES.get(value.lower(), value)
     if not value or re.search('["\r\n]', value):
@@ -107,6 +111,7 @@ def _encoding(value: str) -> str:
 if TYPE_CHECKING:  # Type checkers see what a caller may pass, and pydantic what it makes of that.
     ColumnList: TypeAlias = Sequence[Any]
     ConfigSource: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
+    Word: TypeAlias = str | float
     Missing: TypeAlias = tuple[str, ...] | Mapping[str, tuple[str, ...]]
 else:
     ColumnList = Annotated[
@@ -115,6 +120,7 @@ else:
         BeforeValidator(_split_columns, json_schema_input_type=str | int | list[str | int]),
     ]
     ConfigSource = str
+    Word = Annotated[str, BeforeValidator(_as_word, json_schema_input_type=str | bool)]
     Texts = Annotated[tuple[str, ...], BeforeValidator(_split_texts)]
     Missing = Texts | dict[str, Texts]
 Names = Annotated[ColumnList, AfterValidator(_counted_up)]
@@ -207,6 +213,15 @@ class Job(Options):
     @classmethod
     def command(cls) -> str:
         return cls.__name__.lower()
+
+    def check_one_form(self, *short_options: str) -> None:
+        """For a job whose `config` has a short form. The first of those options is required."""
+        given = [name for name in short_options if getattr(self, name) is not None]
+        if getattr(self, "config", None) is None:
+            if short_options[0] not in given:
+                raise ValueError(f"give {short_options[0]}, or a config")
+        elif given:
+            raise ValueError(f"give either {given[0]} or a config, not both")
 
     def column_items(self) -> Iterable[str | None]:
         """Each way in which the options refer to a column."""

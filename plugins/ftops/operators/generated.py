@@ -65,11 +65,22 @@ class DiscreteOperator(JobOperator):
     command = "discrete"
     result_keys = ("data", "model", "bounds")
     path_options = ("bounds",)
-    template_fields = (*JobOperator.template_fields, "config", "bounds", "duplicates")
+    template_fields = (
+        *JobOperator.template_fields,
+        "columns",
+        "bins",
+        "method",
+        "config",
+        "bounds",
+        "duplicates",
+    )
 
     def __init__(
         self,
         *,
+        columns: Option[Any] = None,
+        bins: Option[int] = None,
+        method: Option[str] = None,
         config: ConfigOption | None = UNSET,
         bounds: PathOption | None = UNSET,
         duplicates: Option[str] = None,
@@ -128,9 +139,17 @@ class ImputeOperator(JobOperator):
 
     command = "impute"
     result_keys = ("data", "model")
-    template_fields = (*JobOperator.template_fields, "config")
+    template_fields = (*JobOperator.template_fields, "columns", "method", "value", "config")
 
-    def __init__(self, *, config: ConfigOption, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        *,
+        columns: Option[Any] = None,
+        method: Option[str] = None,
+        value: Option[Any] = None,
+        config: ConfigOption | None = UNSET,
+        **kwargs: Any,
+    ) -> None:
         super().__init__(**kwargs)
         self.take(locals())
 
@@ -212,9 +231,16 @@ class ScalerOperator(JobOperator):
 
     command = "scaler"
     result_keys = ("data", "model")
-    template_fields = (*JobOperator.template_fields, "config")
+    template_fields = (*JobOperator.template_fields, "columns", "method", "config")
 
-    def __init__(self, *, config: ConfigOption, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        *,
+        columns: Option[Any] = None,
+        method: Option[str] = None,
+        config: ConfigOption | None = UNSET,
+        **kwargs: Any,
+    ) -> None:
         super().__init__(**kwargs)
         self.take(locals())
 

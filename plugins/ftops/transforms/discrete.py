@@ -128,6 +128,15 @@ def equal_widths(low: float, high: float, bins: int) -> Array:
 class Discrete(NumericTransform):
     """Replace columns by their bin numbers, from 0."""
 
+    columns: ColumnList | None = Field(
+        default=None, description="In place of a config: the columns to bin."
+    )
+    bins: int | None = Field(
+        default=None, ge=1, le=limits.BINS, description="With `columns`. Default: 10."
+    )
+    method: Literal["equFre", "equVal"] | None = Field(
+        default=None, description="With `columns`: equal frequency, the default, or equal width."
+    )
     config: DiscreteConfig | ConfigSource | None = Field(
         default=None, description="A JSON file, or its content."
     )
@@ -142,12 +151,17 @@ class Discrete(NumericTransform):
 
     @model_validator(mode="after")
     def _has_bins(self) -> Self:
-        if self.config is None and self.bounds is None:
-            raise ValueError("give a config to fit, or the bounds of an earlier fit")
+        if self.config or self.columns or self.bins or self.method:
+            self.check_one_form("columns", "bins", "method")
+        elif self.bounds is None:
+            raise ValueError("give columns or a config to fit, or the bounds of an earlier fit")
         return self
 
     @property
     def binnings(self) -> list[Binning]:
+        if self.columns:
+            method, bins = self.method or "equFre", self.bins or 10
+            return [Binning(id=self.columns, discreteType=method, numBin=bins)]
         return self.config.feature if isinstance(self.config, DiscreteConfig) else []
 
     @property

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -133,12 +133,25 @@ class ScalerModel(NumericModel):
 class Scaler(NumericTransform):
     """Scale columns in place: minmax, standard, maxabs or robust."""
 
-    config: ScalerConfig | ConfigSource = Field(description="A JSON file, or its content.")
+    columns: ColumnList | None = Field(
+        default=None, description="In place of a config: the columns to scale."
+    )
+    method: Literal["standard", "minmax", "maxabs", "robust"] | None = Field(
+        default=None, description="With `columns`. Default: standard."
+    )
+    config: ScalerConfig | ConfigSource | None = Field(
+        default=None, description="A JSON file, or its content."
+    )
+
+    @model_validator(mode="after")
+    def _one_form(self) -> Self:
+        self.check_one_form("columns", "method")
+        return self
 
     @property
     def groups(self) -> list[ColumnGroup]:
-        assert isinstance(self.config, ScalerConfig)
-        return self.config.groups
+        config = self.config or {self.method or "standard": [{"colStr": self.columns}]}
+        return ScalerConfig.model_validate(config).groups
 
     def column_items(self) -> list[str]:
         return [item for group in self.groups for item in group.columns]

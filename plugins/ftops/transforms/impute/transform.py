@@ -17,7 +17,7 @@ from ftops.engines.table import Table
 from ftops.engines.vocabulary import counted, numbered, unnumbered
 from ftops.errors import InputError
 from ftops.libs import Array, np, pl
-from ftops.options import ColumnList, Config, ConfigSource
+from ftops.options import ColumnList, Config, ConfigSource, Word
 from ftops.stats.moments import Moments
 from ftops.stats.ranks import quantiles
 from ftops.transforms.impute.model import EXACT_FLOATS, GAPS_AMONG_WORDS, Fill, Gaps, ImputeModel
@@ -50,12 +50,31 @@ class ImputeConfig(Config):
 class Impute(Transform):
     """Fill missing values with the mean, the median, the most frequent value or a constant."""
 
-    config: ImputeConfig | ConfigSource = Field(description="A JSON file, or its content.")
+    columns: ColumnList | None = Field(
+        default=None, description="In place of a config: the columns to fill."
+    )
+    method: Literal["median", "mean", "count"] | None = Field(
+        default=None, description="With `columns`. count is the most frequent. Default: median."
+    )
+    value: Word | None = Field(default=None, description="With `columns`: a constant to fill with.")
+    config: ImputeConfig | ConfigSource | None = Field(
+        default=None, description="A JSON file, or its content."
+    )
+
+    @model_validator(mode="after")
+    def _one_form(self) -> Self:
+        self.check_one_form("columns", "method", "value")
+        if self.method and self.value is not None:
+            raise ValueError("give either a method or a value")
+        return self
 
     @property
     def fillings(self) -> list[Filling]:
-        assert isinstance(self.config, ImputeConfig)
-        return self.config.feature
+        if self.columns is None:
+            return ImputeConfig.model_validate(self.config).feature
+        if self.value is None:
+            return [Filling(id=self.columns, fillMethod=self.method or "median")]
+        return [Filling(id=self.columns, missingValue=str(self.value))]
 
     @property
     def learns(self) -> bool:

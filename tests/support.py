@@ -143,5 +143,6 @@ def every_transform():
         "quantile": ftops.Quantile(columns="1-3", distribution="normal", quantiles=50),
         "power": ftops.Power(columns="1-3"),
         "impute": ftops.Impute(config=filling),
+        "drop": ftops.Drop(columns="2"),
         "pipeline": ftops.Pipeline(config={"steps": steps}),
     }

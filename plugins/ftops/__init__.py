@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from ftops.sampling.resample import Resample
     from ftops.sampling.split import Split
     from ftops.transforms.discrete import Discrete
+    from ftops.transforms.drop import Drop
     from ftops.transforms.dummy import Dummy
     from ftops.transforms.impute import Impute
     from ftops.transforms.normalizer import Normalizer
@@ -25,6 +26,7 @@ __all__ = [
     "PCA",
     "Discrete",
     "DriftError",
+    "Drop",
     "Dummy",
     "Impute",
     "InputError",

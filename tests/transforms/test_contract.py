@@ -47,6 +47,7 @@ def test_untouched_cells_keep_their_text(bench, job):
     kept = (
         {0: 0, 4: 2, 5: 3} if isinstance(job, ftops.PCA | ftops.Normalizer) else {0: 0, 4: 4, 5: 5}
     )
+    kept = {0: 0, 1: 1, 4: 3, 5: 4} if isinstance(job, ftops.Drop) else kept
     for row, written in zip(ROWS, cells(fit), strict=True):
         for before, after in [(0, 0)] if "instances" in fit else kept.items():
             assert written[after] == str(row[before])
@@ -66,7 +67,9 @@ def test_a_row_gives_what_the_batch_gave(bench, job):
 def test_bad_rows_that_are_set_aside_leave_no_mark(bench, job):
     """Each has numbers far from the others', which would move any fit that saw them."""
     bad = [[1, 1e6], ["", 1e6, "x", "x", "leak", "7"], ["", "x", 1e6, "x", "leak", "7"]]
-    if not isinstance(job, ftops.Impute | ftops.PCA | ftops.Normalizer):
+    if isinstance(job, ftops.Drop):
+        bad = bad[:1]  # It reads no cell.
+    elif not isinstance(job, ftops.Impute | ftops.PCA | ftops.Normalizer):
         bad.append(["", "x", "x", 1e6, "leak", "7"])  # A pipeline's first step takes this one.
     dirty = bench.run(job, [*ROWS[:200], *bad, *ROWS[200:]], on_bad_rows="set-aside")
     clean = bench.run(job, ROWS)
@@ -87,8 +90,9 @@ def learned(fit):
 @pytest.mark.parametrize("name", sorted(every_transform()))
 def test_libsvm_gives_what_columns_give_in_files_matrices_and_rows(bench, name):
     job = every_transform()[name]
-    # In columns, these two put their results last. Given the last columns, that changes nothing.
-    job = job.model_copy(update={"columns": ("3-4",)}) if name in ("pca", "normalizer") else job
+    # In columns, these move the others up. Given the last columns, that changes nothing.
+    if name in ("pca", "normalizer", "drop"):
+        job = job.model_copy(update={"columns": ("3-4",)})
     rows = [[y, a, b, c or 0, len(tags) % 3] for y, a, b, c, tags, _ in ROWS[:60]]
     words = [[str(y), *(f"{at}:{v}" for at, v in enumerate(row, 1) if v)] for y, *row in rows]
     as_libsvm = "".join(" ".join(row) + "\n" for row in words)

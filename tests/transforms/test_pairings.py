@@ -82,6 +82,7 @@ JOBS = {
     "normalizer": ftops.Normalizer(columns="x,narrow"),
     "pca": ftops.PCA(columns="x,narrow", k=2),
     "impute": IMPUTE,
+    "drop": ftops.Drop(columns="x-price"),
     "dummy": dummy(),
     "buckets": dummy(buckets=64),
     "pipeline": ftops.Pipeline(config={"steps": [IMPUTE, SCALER, DISCRETE, dummy()]}),

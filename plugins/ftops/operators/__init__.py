@@ -4,6 +4,7 @@ from ftops.operators.folds import cross_validate
 from ftops.operators.generated import (
     ApplyOperator,
     DiscreteOperator,
+    DropOperator,
     DummyEncodeOperator,
     ImputeOperator,
     NormalizerOperator,
@@ -19,6 +20,7 @@ from ftops.operators.generated import (
 __all__ = [
     "ApplyOperator",
     "DiscreteOperator",
+    "DropOperator",
     "DummyEncodeOperator",
     "ImputeOperator",
     "NormalizerOperator",

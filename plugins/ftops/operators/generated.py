@@ -90,6 +90,18 @@ class DiscreteOperator(JobOperator):
         self.take(locals())
 
 
+class DropOperator(JobOperator):
+    """Remove columns."""
+
+    command = "drop"
+    result_keys = ("data", "model")
+    template_fields = (*JobOperator.template_fields, "columns")
+
+    def __init__(self, *, columns: Option[Any], **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.take(locals())
+
+
 class DummyEncodeOperator(JobOperator):
     """Cross features, then one-hot them by an index that never shifts."""
 

@@ -50,9 +50,8 @@ def test_rows(model):
 def test_a_frame_gives_what_the_file_gave(bench, name):
     path = bench.file(mixed_rows())
     fit = bench.run(every_transform()[name], path, output_format="parquet")
-    frame = ftops.load(fit["model"]).transform(
-        pl.read_csv(path, has_header=False, infer_schema=False)
-    )
+    table = pl.read_csv(path, has_header=False, schema_overrides={"column_5": pl.String})
+    frame = ftops.load(fit["model"]).transform(table)
     assert frame.rows() == pl.read_parquet(fit["data"]).rows()
 
 

@@ -243,6 +243,10 @@ def to_declared(cells: pl.Series, field: Field) -> tuple[pl.Series, pl.Series | 
         return as_text(cells), None
     if field.read_as in ("number", "float32"):
         return to_numbers(cells, field)
+    if field.read_as == "integer" and field.missing is None:
+        plain = cells.dtype.is_integer() or cells.dtype == pl.String
+        if plain and (whole := cells.cast(pl.Int64, strict=False)).count() == cells.count():
+            return whole, None
     values = to_values(cells, field)
     if field.read_as == "integer":
         typed = values.cast(pl.Int64, strict=False)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
 from typing import Any
@@ -11,6 +11,7 @@ from ftops.artifacts.lineage import Lineage
 from ftops.artifacts.model_file import saved, write_model
 from ftops.artifacts.names import NameList, NameWriter
 from ftops.artifacts.paths import Folder
+from ftops.columns.inference import Kind, Kinds
 from ftops.columns.matching import Expected
 from ftops.columns.schema import Column, Schema
 from ftops.core.step import Step
@@ -39,6 +40,15 @@ class Stage:
 @dataclass(frozen=True)
 class Chain:
     stages: tuple[Stage, ...]
+    text_kinds: tuple[tuple[str, tuple[Kind, ...]], ...] = ()
+    """What the fit's typed output found in columns of text, so that `apply` types them alike."""
+
+    @property
+    def kinds(self) -> Kinds:
+        return {name: frozenset(own) for name, own in self.text_kinds}
+
+    def with_kinds(self, kinds: Kinds) -> Chain:
+        return replace(self, text_kinds=tuple((n, tuple(sorted(own))) for n, own in kinds.items()))
 
     def write(self, folder: Folder, each: Each) -> None:
         numbers = count()

@@ -45,9 +45,8 @@ def choose_sink(
         }
         distinct = len(set(spellings.values())) == len(spellings)
         spellings = spellings if arrow else {name: text.strip() for name, text in spellings.items()}
-        return ParquetSink(
-            schema, spellings if distinct else {}, kept, (arrow and arrow.metadata) or {}
-        )
+        notes, untyped = (arrow and arrow.metadata) or {}, _untyped(schema, style)
+        return ParquetSink(schema, spellings if distinct else {}, kept, notes, untyped, {})
     if schema.indexed:
         return InstancesSink(
             schema, options.output_sep or (style.sep if style.format == "dummy" else ",")
@@ -58,3 +57,8 @@ def choose_sink(
     named = source.schema.header or scanned.named_by_option
     header = spellings if named and options.header is not False else None
     return CsvSink(schema, sep, style.decimal if sep != "," else ".", header, sep == style.sep)
+
+
+def _untyped(schema: Schema, style: Style) -> list[str]:
+    texts = (field for field in schema.fields if field.holds == "text" and not field.declared)
+    return [] if style.format == "parquet" else [own.name for own in texts if not own.listed]

@@ -10,6 +10,7 @@ from ftops.artifacts.lineage import Lineage
 from ftops.artifacts.manifest import Dataset
 from ftops.columns.batch import Batch
 from ftops.columns.fields import Field
+from ftops.columns.inference import Kinds
 from ftops.columns.schema import INDICES, Schema
 from ftops.columns.vectors import check_fillable
 from ftops.libs import np, pl
@@ -32,6 +33,14 @@ class Sink(ABC):
     def convert(self, batch: Batch) -> Batch:
         """The batch in the form that this format holds, less any rows that it cannot."""
         return as_columns(batch)
+
+    def kinds(self, batch: Batch) -> Kinds:
+        """For a format with types, what each column of text holds, as that decides its type."""
+        return {}
+
+    def knowing(self, kinds: Kinds) -> Sink:
+        """The sink that writes such columns in the types that hold these kinds."""
+        return self
 
     @abstractmethod
     def write(self, batch: Batch, file: IO[bytes]) -> None: ...

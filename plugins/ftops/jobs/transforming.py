@@ -9,6 +9,7 @@ from pydantic import Field
 
 from ftops.columns.batch import Batch
 from ftops.columns.fields import NUMERIC
+from ftops.columns.inference import Kinds, narrowest
 from ftops.columns.matching import Expected
 from ftops.columns.schema import Column, Schema
 from ftops.core import fitting, leakage
@@ -71,9 +72,10 @@ def fit(job: Transform | Pipeline, work: Workspace) -> Outcome:
         return sink.convert if sink.may_reject else None
 
     fitted = fitting.fit(job.steps, table, source.lineage, work.set_aside, sink_check)
-    outcome, _ = _write(work, source, source.schema, fitted.stages, fitted.table)
+    outcome, _ = _write(work, source, source.schema, fitted.stages, fitted.table, {})
     folder = work.out.child("model")
-    fitted.profiled(outcome.written.surveys).write(folder, work.context.engine.each)
+    chain = fitted.profiled(outcome.written.surveys).with_kinds(outcome.written.kinds)
+    chain.write(folder, work.context.engine.each)
     outcome.result |= fitted.result | {"model": folder}
     if "index" in fitted.result:
         outcome.sections.append(index_growth(fitted.result["index"], work.context.storage))
@@ -124,7 +126,7 @@ def apply(job: Apply, work: Workspace) -> Outcome:
     numbers, spelt = parsed_as_numbers(stage.reading for stage in run.stages)
     table = source.table(work.context, Scan(run.schema, numbers - spelt, set_aside=work.set_aside))
     outcome, reviews = _write(
-        work, source, run.schema, run.stages, run.on_table(work.sampled(table))
+        work, source, run.schema, run.stages, run.on_table(work.sampled(table)), chain.kinds
     )
     outcome.result["model"] = str(path)
     if not job.inverse:
@@ -138,6 +140,7 @@ def _write(
     scanned: Schema,
     stages: Sequence[StageRun],
     table: Table[Batch],
+    kinds: Kinds,
 ) -> tuple[Outcome, list[StepReview]]:
     chain = Chain(tuple(run.stage for run in stages))
     with work.leakage_guard():
@@ -145,7 +148,12 @@ def _write(
     lineage = leakage.lineage_after(chain, source.lineage).but(draws=table.draws)
     name = "instances" if table.schema.indexed else "data"
     sink = choose_sink(source, scanned, table.schema, work.options, chain.replaced)
-    outcome, [folder] = work.write(table, sink, {name: lineage})
+    outcome, [folder] = work.write(table, sink.knowing(kinds), {name: lineage})
+    outcome.attention += [
+        f"{column} is written as {type}, where the fit wrote {narrowest(kinds[column])}."
+        for column, type in outcome.written.types.items()
+        if kinds.get(column) and narrowest(kinds[column]) != type
+    ]
     outcome.result |= {"data": folder, name: folder}
     if unknown := outcome.written.counts["unknown_entries"]:
         outcome.result["unseen"] = unknown

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 
 from ftops.artifacts.paths import Folder
 from ftops.columns.batch import Batch
+from ftops.columns.fields import Type
+from ftops.columns.inference import Kinds, all_kinds, narrowest
 from ftops.columns.ledger import SHOWN_LINES
 from ftops.engines.table import Table
 from ftops.io.sink import Sink
@@ -26,11 +28,21 @@ class Written:
     """By folder and class."""
     surveys: Mapping[int, Survey]
     skipped: tuple[str, ...]
+    kinds: Kinds
+    """Of the columns whose type the sink had to choose."""
+    alike: bool = True
+    """Whether all parts chose the same types."""
 
     def __add__(self, other: Written) -> Written:
         surveys = add_surveys(self.surveys, other.surveys)
         skipped = tuple(dict.fromkeys(self.skipped + other.skipped))[:SHOWN_LINES]
-        return Written(self.counts + other.counts, self.rows + other.rows, surveys, skipped)
+        counts, rows = self.counts + other.counts, self.rows + other.rows
+        alike = self.alike and other.alike and self.types == other.types
+        return Written(counts, rows, surveys, skipped, all_kinds(self.kinds, other.kinds), alike)
+
+    @property
+    def types(self) -> dict[str, Type]:
+        return {name: narrowest(own) for name, own in self.kinds.items()}
 
     def account(self) -> dict[str, int]:
         counts = self.counts
@@ -56,6 +68,7 @@ def write_table(
 
     def write_part(batch: Batch) -> Written:
         stem, converted = f"part-{batch.ledger.part:0{digits}}", sink.convert(batch)
+        typed = sink.knowing(kinds := sink.kinds(converted))
         rows = np.zeros((len(folders), len(strata.classes) if strata else 1), np.int64)
         if route and strata:
             survivors = np.isin(batch.records, converted.records)
@@ -63,19 +76,23 @@ def write_table(
             for folder, counts, copies in zip(folders, rows, route(batch), strict=True):
                 counts += np.bincount(classes, copies[survivors], len(counts)).astype(int)
                 for n, piece in enumerate(_copied(converted, copies[survivors])):
-                    _write(sink, piece, folder, f"{stem}_{n:05}" if n else stem)
+                    _write(typed, piece, folder, f"{stem}_{n:05}" if n else stem)
         else:
             rows += len(converted)
-            _write(sink, converted, folders[0], stem)
+            _write(typed, converted, folders[0], stem)
         ledger = converted.ledger.counting(
             passed=len(converted), rejected=len(converted.ledger.faults)
         )
         if rejects and (ledger.faults or not ledger.part):
             with rejects.create(f"{stem}.csv") as file:
                 ledger.rejected().write_csv(file)
-        return Written(ledger.counts, rows, ledger.surveys, ledger.skipped)
+        return Written(ledger.counts, rows, ledger.surveys, ledger.skipped, kinds)
 
-    return table.parts.reduce("write", write_part)
+    written = table.parts.reduce("write", write_part)
+    # Parts seldom differ, so writing again when they do is quicker than a pass to find the types.
+    if written.alike:
+        return written
+    return write_table(table, sink.knowing(written.kinds), folders, rejects, plan)
 
 
 def _copied(batch: Batch, copies: Array) -> Iterator[Batch]:

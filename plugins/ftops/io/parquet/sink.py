@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 from typing import IO, Any
 
 from ftops.artifacts.lineage import Lineage
 from ftops.artifacts.manifest import Dataset
 from ftops.columns.batch import Batch
+from ftops.columns.inference import Kinds, all_kinds, kinds_of, narrowest
+from ftops.columns.values import to_declared
 from ftops.io.arrow import polars_type, restored
 from ftops.io.parquet.metadata import carried
 from ftops.io.sink import Sink
@@ -23,7 +25,25 @@ class ParquetSink(Sink):
     kept: Mapping[str, Any]
     """The Arrow field of each column that keeps its type, which Polars alone would change."""
     notes: Mapping[bytes, bytes]
+    untyped: Collection[str]
+    """Columns that are still the cells of a text file."""
+    known: Kinds
+
     format = "parquet"
+
+    def kinds(self, batch: Batch) -> Kinds:
+        found = {n: kinds_of(batch.cells(n), batch.schema.field(n)) for n in self.untyped}
+        return all_kinds({n: own for n, own in self.known.items() if n in found}, found)
+
+    def knowing(self, kinds: Kinds) -> Sink:
+        return replace(self, known=kinds)
+
+    def _typed(self, batch: Batch, name: str) -> pl.Series:
+        if name not in self.untyped:
+            return batch.typed(name)
+        field = replace(batch.schema.field(name), read_as=narrowest(self.known[name]))
+        typed = to_declared(batch.cells(name), field)[0]
+        return typed.fill_nan(None) if field.read_as == "number" else typed
 
     @property
     def suffix(self) -> str:
@@ -34,7 +54,8 @@ class ParquetSink(Sink):
 
     def write(self, batch: Batch, file: IO[bytes]) -> None:
         names = {self.spellings.get(name) or name: name for name in batch.schema.names}
-        frame = pl.DataFrame({spelt: batch.typed(name) for spelt, name in names.items()}).rechunk()
+        frame = pl.DataFrame({spelt: self._typed(batch, name) for spelt, name in names.items()})
+        frame = frame.rechunk()
         kept = {spelt: self.kept[name] for spelt, name in names.items() if name in self.kept}
         # A fill that did not fit its column has widened it.
         kept = {n: own for n, own in kept.items() if frame.schema[n] == polars_type(own.type)}

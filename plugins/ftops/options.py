@@ -26,6 +26,7 @@ from pydantic import (
     ConfigDict,
     Field,
     ValidationError,
+    field_validator,
     model_validator,
 )
 
@@ -309,11 +310,21 @@ class RunOptions(FitOptions):
     output_sep: Separator | None = Field(
         default=None, description="Default: the input's separator."
     )
+    precision: int = Field(
+        default=64, description="64, or 32 to write computed floats as float32, in text too."
+    )
     allow_leakage: bool = Field(default=False, description="Turn the train and test guard off.")
     spark_master: str | None = Field(
         default=None, description="A Spark master or an sc:// Connect URL. Default: local[*]."
     )
     spark_conf: Mapping[str, str | bool] = Field(default={}, description="Spark settings.")
+
+    @field_validator("precision")
+    @classmethod
+    def _float_width(cls, bits: int) -> int:
+        if bits not in (32, 64):
+            raise ValueError(f"choose 32 or 64, not {bits}")
+        return bits
 
     @model_validator(mode="before")
     @classmethod

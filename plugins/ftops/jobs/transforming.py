@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 
 from pydantic import Field
 
@@ -19,6 +20,7 @@ from ftops.core.step import Transform
 from ftops.engines.table import Table
 from ftops.errors import InputError
 from ftops.io.choosing import choose_sink
+from ftops.io.precision import in_32_bits
 from ftops.io.source import Expectation, Scan, Source, with_span
 from ftops.jobs.request import Outcome, Workspace
 from ftops.options import Job
@@ -148,6 +150,8 @@ def _write(
     lineage = leakage.lineage_after(chain, source.lineage).but(draws=table.draws)
     name = "instances" if table.schema.indexed else "data"
     sink = choose_sink(source, scanned, table.schema, work.options, chain.replaced)
+    if work.options.precision == 32:
+        table = table.map(partial(in_32_bits, computed=chain.replaced, sink=sink))
     outcome, [folder] = work.write(table, sink.knowing(kinds), {name: lineage})
     outcome.attention += [
         f"{column} is written as {type}, where the fit wrote {narrowest(kinds[column])}."

@@ -48,7 +48,7 @@ class Lenient(GenerateJsonSchema):
 
 def json_schema(config_type):
     schema = config_type.model_json_schema(schema_generator=Lenient)
-    schema["properties"]["$schema"] = {"type": "string"}
+    schema.setdefault("properties", {})["$schema"] = {"type": "string"}
     if "steps" in schema["properties"]:
         steps = {}
         for name, transform in transform_types().items():

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from ftops.jobs.serving import Model
     from ftops.sampling.resample import Resample
     from ftops.sampling.split import Split
+    from ftops.transforms.derive import Derive
     from ftops.transforms.discrete import Discrete
     from ftops.transforms.drop import Drop
     from ftops.transforms.dummy import Dummy
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "PCA",
+    "Derive",
     "Discrete",
     "DriftError",
     "Drop",

@@ -131,8 +131,8 @@ DeclaredType = Literal["integer", "number", "text", "boolean", "timestamp"]
 FormatName = Literal["dense", "libsvm", "parquet", "dummy"]
 
 
-class UnknownName(InputError):
-    """A misspelt key or step. Unlike a wrong value, it cannot be a template yet to render."""
+class Mistake(InputError):
+    """Such as a misspelt key. Unlike a wrong value, it cannot be a template yet to render."""
 
 
 class Config(BaseModel):
@@ -158,7 +158,7 @@ class Config(BaseModel):
             if key == "$schema":
                 continue
             if key not in fields:
-                raise UnknownName(f"unknown key {quoted(key)}. {suggest(str(key), fields)}")
+                raise Mistake(f"unknown key {quoted(key)}. {suggest(str(key), fields)}")
             if isinstance(value, os.PathLike):
                 value = str(value)
             if isinstance(value, str):
@@ -177,7 +177,7 @@ def explained(subject: str) -> Iterator[None]:
         yield
     except ValidationError as error:
         errors = error.errors()
-        misspelt = [e for e in errors if isinstance(e.get("ctx", {}).get("error"), UnknownName)]
+        misspelt = [e for e in errors if isinstance(e.get("ctx", {}).get("error"), Mistake)]
         first = (misspelt or errors)[0]
         # Pydantic puts the union member's type, such as function-before[…], in the location.
         keys = [str(key) for key in first["loc"] if "[" not in str(key) and str(key)[:1].islower()]
@@ -187,7 +187,7 @@ def explained(subject: str) -> Iterator[None]:
             problem = "this is required"
         elif first["type"] != "value_error":
             problem += f", not {quoted(first['input'])}"
-        raise (UnknownName if misspelt else InputError)(f"{place}: {problem}") from None
+        raise (Mistake if misspelt else InputError)(f"{place}: {problem}") from None
 
 
 class Options(Config):
@@ -279,6 +279,10 @@ class FitOptions(Options):
         default={},
         description="A mapping from column lists to integer, number, text, boolean or timestamp.",
     )
+
+    @property
+    def set_aside(self) -> bool:
+        return self.on_bad_rows == "set-aside"
 
 
 class RunOptions(FitOptions):

@@ -162,3 +162,18 @@ def test_importing_the_operators_loads_no_numeric_library():
 def test_a_template_does_not_hide_a_misspelt_key_after_it(kind, config):
     with pytest.raises(ftops.InputError, match="Did you mean"):
         kind(task_id="task", config=config, **PATHS)
+
+
+def test_a_faulty_expression_stops_the_dag_from_parsing_and_loads_no_numeric_library():
+    script = """
+import sys
+from ftops.operators import PipelineOperator
+def task(config):
+    steps = [{"derive": {"config": config}}]
+    PipelineOperator(task_id="t", input_path="in", output_path="out", config={"steps": steps})
+task({"a": "ln({{ params.column }})", "b": "ln(x)"})
+assert "polars" not in sys.modules
+task({"a": "ln({{ params.column }})", "b": "x - avg(x)"})
+"""
+    ran = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert '"x - avg(x)" for b: "avg" looks past its row' in ran.stderr

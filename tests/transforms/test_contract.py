@@ -84,7 +84,9 @@ def learned(fit):
     """Every number and word of the steps in a saved model."""
     stages = json.loads(Path(fit["model"], "model.json").read_bytes())["model"]["stages"]
     words = re.findall(r"[\w.+-]+", json.dumps([stage["step"] for stage in stages]))
-    return [float(word) if re.fullmatch(r"-?[0-9][0-9.e+-]*", word) else word for word in words]
+    return [
+        float(word) if re.fullmatch(r"-?[0-9.]+(e[+-]?[0-9]+)?", word) else word for word in words
+    ]
 
 
 @pytest.mark.parametrize("name", sorted(every_transform()))

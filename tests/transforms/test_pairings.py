@@ -82,6 +82,14 @@ JOBS = {
     "normalizer": ftops.Normalizer(columns="x,narrow"),
     "pca": ftops.PCA(columns="x,narrow", k=2),
     "impute": IMPUTE,
+    "derive": ftops.Derive(
+        config={
+            "x-price": "ln(1 + _) * 2",
+            "late": "hour(time) > 6 or hour(zoned) = 23 and flag",
+            "days": "datediff('day', day, date '2024-04-01') + id % 10",
+            "city": "lower(_) || substr(day, 6, 2) || left(id, 2)",
+        }
+    ),
     "drop": ftops.Drop(columns="x-price"),
     "dummy": dummy(),
     "buckets": dummy(buckets=64),

@@ -55,7 +55,6 @@ def fit(
     transforms: Sequence[Transform],
     table: Table[Batch],
     lineage: Lineage,
-    set_aside: bool = False,
     last_check: Callable[[Schema], Check | None] = lambda _: None,
 ) -> Fit:
     """`last_check` is that of the sink, for output of a given schema.
@@ -65,12 +64,11 @@ def fit(
     """
     stages, result, rows = list[StageRun](), dict[str, Any](), table
     for number, transform in enumerate([*transforms, None]):
-        if set_aside and any(run.stage.fitted_on for run in stages):
-            schema, storage = rows.schema, rows.context.storage
-            check = transform.check(schema, storage) if transform else last_check(schema)
+        if table.context.set_aside and any(run.stage.fitted_on for run in stages):
+            check = transform.check(rows) if transform else last_check(rows.schema)
             if check and rows.parts.reduce("check", partial(_late_faults, check)):
                 screened = table.map(partial(_screened, stages, check))
-                return fit(transforms, screened, lineage, set_aside, last_check)
+                return fit(transforms, screened, lineage, last_check)
         if transform:
             fitted = transform.fit(rows)
             fitted_on = lineage if transform.learns else fitted.borrowed_from

@@ -46,8 +46,13 @@ class Reading(ABC, Generic[In]):
 
     @property
     def numeric(self) -> Sequence[Column]:
-        """The columns that a source may parse as numbers at once."""
+        """The columns that are read as numbers."""
         return ()
+
+    @property
+    def parsable(self) -> Sequence[Column]:
+        """Those of them that a source may parse at once, as their text is not passed on."""
+        return self.numeric
 
     @property
     def keeps_cells(self) -> bool:

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from ftops.columns.batch import Batch
-from ftops.columns.fields import Field
+from ftops.columns.fields import NUMERIC, Field
 from ftops.columns.ledger import Ledger
 from ftops.columns.row_values import is_declared_type, series_of
 from ftops.columns.schema import Column, Schema
@@ -64,7 +64,8 @@ class StageRun:
             return batch.with_vectors(results)
         if isinstance(results, np.ndarray):
             return batch.with_numbers(outputs, results, whole=self._gives_bins)
-        words = any(schema.field(column).read_as == "text" for column in outputs)
+        fields = map(schema.field, outputs)
+        words = any(field.read_as not in NUMERIC or field.listed for field in fields)
         batch = batch.with_cells(dict(zip(outputs, results, strict=True)))
         return replace(batch, bare=batch.bare and not words)
 
@@ -86,9 +87,11 @@ class StageRun:
     @cached_property
     def watched_results(self) -> Sequence[Column]:
         outputs = self.stage.step.outputs
-        if tuple(outputs) == self.reading.columns:
+        if tuple(outputs) == self.reading.columns and self.reading.watched_numbers:
             return self.reading.watched_numbers
-        return outputs[:SPARSE_COLUMNS] if self.stage.schema.sparse else outputs
+        if (schema := self.stage.output_schema).vector:
+            return outputs[:SPARSE_COLUMNS] if schema.sparse else ()
+        return [column for column in outputs if schema.field(column).read_as in NUMERIC]
 
     def _survey(self, inputs: Inputs, results: Results, placed: Batch) -> Survey:
         numbers, counts, watched = None, inputs.value_counts(), self.reading.watched_numbers
@@ -103,7 +106,7 @@ class StageRun:
             profile = self.stage.profile.numbers if self.stage.profile else None
             numbers = NumberSurvey.of(before if whole is None else whole, before, after, profile)
         values = ValueSurvey.of(counts) if counts else None
-        return Survey(numbers, values, self.stage.step.tally(results))
+        return Survey(numbers, values, self.stage.step.tally(inputs, results))
 
     def row_function(self, ledger: Ledger) -> RowFunction:
         """From a row's cells to the next stage's. A vector's indices are a cell each."""
@@ -201,7 +204,7 @@ def _numbered(batch: Batch, name: str, start: int) -> Batch:
 def parsed_as_numbers(readings: Iterable[Reading[Any]]) -> tuple[set[Column], set[Column]]:
     """The columns that a source may parse as numbers, and those whose text must stay at hand."""
     first, *later = readings
-    spelt = set(first.numeric) if first.keeps_cells else set()
+    spelt = set(first.parsable) if first.keeps_cells else set()
     if later and not later[0].keeps_cells:
-        spelt -= set(later[0].numeric)
-    return set(first.numeric), spelt
+        spelt -= set(later[0].parsable)
+    return set(first.parsable), spelt

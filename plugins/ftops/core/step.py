@@ -83,9 +83,13 @@ class Step(ABC, Generic[In]):
         """The step that undoes this one, given this one's input. None leaves its work in place."""
         raise InputError(f"{self.title} discards information, so it has no inverse.")
 
-    def tally(self, results: Any) -> Array:
+    def tally(self, inputs: In, results: Any) -> Array:
         """Counts to sum over all rows, for the report."""
         return np.zeros(0)
+
+    def remarks(self, schema: Schema, tally: Array) -> list[str]:
+        """What the user should know of those counts."""
+        return []
 
     def export(self, schema: Schema, out: Folder, each: Each) -> dict[str, Any]:
         """Write any further outputs. Returns result keys; a Folder stands for its path."""
@@ -124,9 +128,9 @@ class Transform(Job):
     @abstractmethod
     def reading(self, schema: Schema, storage: Storage) -> Reading[Any]: ...
 
-    def check(self, schema: Schema, storage: Storage) -> Callable[[Batch], Batch]:
+    def check(self, table: Table[Batch]) -> Callable[[Batch], Batch]:
         """Sets aside the rows that a fit would, and learns nothing."""
-        reading = self.reading(schema, storage)
+        reading = self.reading(table.schema, table.context.storage)
         return lambda batch: reading.read(batch).batch
 
     def learn(self, reading: Any, table: Table[Any]) -> Step[Any]:

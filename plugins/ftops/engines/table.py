@@ -24,6 +24,8 @@ class Context:
     """None for a fit in memory, which writes no file."""
     seed: int
     run: str
+    set_aside: bool = False
+    """Whether bad rows are set aside, rather than stopping the job."""
     divides: bool = False
     """Whether parts whose rows swell are divided."""
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from ftops.errors import InputError
 from ftops.jobs.transforming import Apply
-from ftops.options import Job, UnknownName
+from ftops.options import Job, Mistake
 from ftops.sampling.resample import Resample
 from ftops.sampling.split import Split
 from ftops.transforms import transform_types
@@ -18,10 +18,10 @@ def job_types() -> dict[str, type[Job]]:
 
 
 def check_config_keys(command: str, config: Mapping[str, Any]) -> None:
-    """Refuse a misspelt key. Values are left for later, as they may be templates."""
+    """Refuse a misspelt key or a faulty expression. Other values may still be templates."""
     try:
         job_types()[command](**{"config": config})  # noqa: PIE804
-    except UnknownName:
+    except Mistake:
         raise
     except InputError:
         pass

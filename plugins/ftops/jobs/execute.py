@@ -105,7 +105,14 @@ def _run(
     # BLAS sums in another order on more threads, and the parts already fill the cores.
     with staged(target) as output, threadpool_limits(1, "blas"):
         with closing(_engine(request, progress, output.scratch, session)) as engine:
-            context = Context(engine, request.storage, output.scratch, options.seed, request.run)
+            context = Context(
+                engine,
+                request.storage,
+                output.scratch,
+                options.seed,
+                request.run,
+                options.set_aside,
+            )
             work = Workspace(options, found or request.frame, context, output.files)
             outcome = with_room(
                 lambda own: _perform(job, replace(work, context=own)),

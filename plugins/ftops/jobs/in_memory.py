@@ -27,12 +27,11 @@ from ftops.transforms.pipeline import Pipeline
 
 def fit_table(job: Transform | Pipeline, data: Any, options: FitOptions, storage: Storage) -> Chain:
     source, steps = open_frame(data).declaring(options), job.loaded(storage.read_json).steps
-    set_aside = options.on_bad_rows == "set-aside"
 
     def fitted(context: Context) -> Chain:
-        table = source.table(context, Scan(source.schema, set_aside=set_aside))
+        table = source.table(context, Scan(source.schema, set_aside=options.set_aside))
         table = with_span(sample(table, options.sample_rate, "input"))
-        fit = fitting.fit(steps, table, source.lineage, set_aside)
+        fit = fitting.fit(steps, table, source.lineage)
         return fit.profiled(
             fit.table.parts.reduce("survey", lambda b: b.ledger.surveys, add_surveys)
         )
@@ -41,5 +40,5 @@ def fit_table(job: Transform | Pipeline, data: Any, options: FitOptions, storage
         closing(LocalEngine(Progress(), options.parallelism)) as engine,
         threadpool_limits(1, "blas"),
     ):
-        context = Context(engine, storage, None, options.seed, uuid4().hex)
+        context = Context(engine, storage, None, options.seed, uuid4().hex, options.set_aside)
         return in_memory(with_room(fitted, context, lambda: None))

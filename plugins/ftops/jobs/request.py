@@ -64,7 +64,7 @@ class Workspace:
 
     @property
     def set_aside(self) -> bool:
-        return self.options.on_bad_rows == "set-aside"
+        return self.options.set_aside
 
     def open(self, expect: Expectation) -> Source:
         if not isinstance(self.input, InputFiles):

@@ -73,7 +73,7 @@ def fit(job: Transform | Pipeline, work: Workspace) -> Outcome:
         sink = choose_sink(source, source.schema, schema, work.options)
         return sink.convert if sink.may_reject else None
 
-    fitted = fitting.fit(job.steps, table, source.lineage, work.set_aside, sink_check)
+    fitted = fitting.fit(job.steps, table, source.lineage, sink_check)
     outcome, _ = _write(work, source, source.schema, fitted.stages, fitted.table, {})
     folder = work.out.child("model")
     chain = fitted.profiled(outcome.written.surveys).with_kinds(outcome.written.kinds)

@@ -3,6 +3,7 @@
 from ftops.operators.folds import cross_validate
 from ftops.operators.generated import (
     ApplyOperator,
+    DeriveOperator,
     DiscreteOperator,
     DropOperator,
     DummyEncodeOperator,
@@ -19,6 +20,7 @@ from ftops.operators.generated import (
 
 __all__ = [
     "ApplyOperator",
+    "DeriveOperator",
     "DiscreteOperator",
     "DropOperator",
     "DummyEncodeOperator",

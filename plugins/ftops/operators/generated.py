@@ -61,6 +61,18 @@ class JobOperator(FtopsOperator):
         self.take(locals())
 
 
+class DeriveOperator(JobOperator):
+    """Compute columns from the same row, in SQL."""
+
+    command = "derive"
+    result_keys = ("data", "model")
+    template_fields = (*JobOperator.template_fields, "config")
+
+    def __init__(self, *, config: ConfigOption, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.take(locals())
+
+
 class DiscreteOperator(JobOperator):
     """Replace columns by their bin numbers, from 0."""
 

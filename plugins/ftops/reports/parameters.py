@@ -9,6 +9,7 @@ from ftops.columns.schema import Schema
 from ftops.libs import Array, np
 from ftops.monitoring.surveys import Survey
 from ftops.report_model import Bars, Cell, Section, Share, figure
+from ftops.transforms.derive.model import DeriveModel
 from ftops.transforms.discrete import DiscreteModel
 from ftops.transforms.impute.model import ImputeModel
 from ftops.transforms.pca import PCAModel
@@ -70,6 +71,19 @@ def _fills(step: ImputeModel, schema: Schema, survey: Survey) -> list[Section]:
     gaps += survey.values.empty.tolist() if survey.values else []
     rows = zip(map(schema.title, step.outputs), fills, gaps, strict=True)
     return [Section(title="Fills", columns=["Column", "Filled with", "Cells filled"], rows=[*rows])]
+
+
+@parameters.register
+def _expressions(step: DeriveModel, schema: Schema, survey: Survey) -> list[Section]:
+    texts = {column: own.expression for own in step.formulas.formulas for column in own.outputs}
+    rows = [
+        (schema.title(column), texts[column], value.type, count)
+        for (column, value), count in zip(
+            step.formulas.program.results.items(), survey.tally.tolist(), strict=True
+        )
+    ]
+    columns = ["Column", "Expression", "Type", "Infinite or NaN, now missing"]
+    return [Section(title="Expressions", columns=columns, rows=rows)]
 
 
 @parameters.register

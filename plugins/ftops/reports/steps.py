@@ -74,7 +74,9 @@ class StepReview:
                 f"{titles[n]} ({rates[n]:.0%})" for n in often
             ]
             found["Never has a value"] = [titles[at] for at in np.flatnonzero(values.uses == 0)]
-        return [f"{problem}: {listed(names)}." for problem, names in found.items() if names]
+        stage = self.run.stage
+        problems = [f"{problem}: {listed(names)}." for problem, names in found.items() if names]
+        return stage.step.remarks(stage.output_schema, self.survey.tally) + problems
 
     def sections(self) -> list[Section]:
         numbers, values, stage = self.survey.numbers, self.survey.values, self.run.stage

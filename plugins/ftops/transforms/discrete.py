@@ -89,7 +89,7 @@ class DiscreteModel(NumericModel):
             bins[gaps] = np.nan
         return bins
 
-    def tally(self, results: Array) -> Array:
+    def tally(self, inputs: Any, results: Array) -> Array:
         rows = (row[row == row].astype(int) if row.dtype == float else row for row in results)
         counts = zip(rows, self.bounds, strict=True)
         return np.concatenate([np.bincount(row, minlength=len(own) + 1) for row, own in counts])

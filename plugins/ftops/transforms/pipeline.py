@@ -9,7 +9,7 @@ from pydantic import Field, SerializeAsAny, field_serializer, field_validator
 
 from ftops.core.step import Transform
 from ftops.errors import InputError, quoted, suggest
-from ftops.options import Config, ConfigSource, Job, UnknownName
+from ftops.options import Config, ConfigSource, Job, Mistake
 from ftops.transforms import transform_types
 
 
@@ -27,7 +27,7 @@ class PipelineConfig(Config):
         for number, step in enumerate(steps, 1):
             try:
                 built.append(_step(number, step))
-            except UnknownName:
+            except Mistake:
                 raise
             except ValueError as error:
                 errors.append(error)
@@ -53,7 +53,7 @@ def _step(number: int, step: Any) -> Transform:
         )
     [(name, options)] = step.items()
     if str(name).lower() not in types:
-        raise UnknownName(f"unknown step {quoted(name)}. {suggest(str(name), types)}")
+        raise Mistake(f"unknown step {quoted(name)}. {suggest(str(name), types)}")
     if not isinstance(options, Mapping):
         raise ValueError(f"the options of step {number} must be an object")
     try:

@@ -105,10 +105,10 @@ class Dummy(Transform):
         target = self.settings.target(schema) if self._has_target(schema) else TARGET
         return Encoder(target, features, names)
 
-    def check(self, schema: Schema, storage: Storage) -> Callable[[Batch], Batch]:
-        if not self._has_target(schema):
+    def check(self, table: Table[Batch]) -> Callable[[Batch], Batch]:
+        if not self._has_target(table.schema):
             return lambda batch: batch
-        encoder = self.reading(schema, storage)
+        encoder = self.reading(table.schema, table.context.storage)
         return lambda batch: encoder.without_crowded(_with_targets(batch, encoder.target))
 
     def _has_target(self, schema: Schema) -> bool:

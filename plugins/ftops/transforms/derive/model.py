@@ -1,0 +1,150 @@
+"""A fitted Derive: its expressions, and the types that its columns had."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from ftops.artifacts.model_file import saved
+from ftops.columns.batch import Batch
+from ftops.columns.fields import Field
+from ftops.columns.ledger import Fault
+from ftops.columns.schema import Column, Schema
+from ftops.columns.values import not_of_type
+from ftops.core.reading import Inputs, Reading
+from ftops.core.step import Results, Step
+from ftops.errors import quoted
+from ftops.libs import Array, np, pl
+from ftops.transforms.derive.natures import Nature, read_as
+from ftops.transforms.derive.program import Formula, Program, Read
+
+WAS_WHOLE = "; the fit had only integers here, so fit again with `types` to take any number"
+
+
+@dataclass(frozen=True)
+class Derived(Inputs):
+    frame: pl.DataFrame
+    """What the program has read and computed."""
+    watched: Sequence[str]
+
+    def numbers(self) -> Array:
+        return np.array([self.frame[name].cast(pl.Float64).to_numpy() for name in self.watched])
+
+
+@saved("formulas")
+@dataclass(frozen=True)
+class Formulas(Reading[Derived]):
+    """It computes as it reads, since only that shows which rows are bad."""
+
+    formulas: tuple[Formula, ...]
+    natures: tuple[Nature, ...]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Formulas, (self.formulas, self.natures)
+
+    @cached_property
+    def _natures(self) -> dict[Column, Nature]:
+        return {own.column: own for own in self.natures}
+
+    @cached_property
+    def program(self) -> Program:
+        return Program(self.formulas, self._natures.__getitem__)
+
+    @cached_property
+    def columns(self) -> tuple[Column, ...]:  # type: ignore[override]
+        return tuple(dict.fromkeys(read.column for read in self.program.reads))
+
+    @cached_property
+    def _numbers(self) -> dict[Column, str]:
+        reads = self.program.reads.items()
+        return {read.column: name for read, name in reads if read.type in ("integer", "number")}
+
+    @property
+    def numeric(self) -> Sequence[Column]:
+        return tuple(self._numbers)
+
+    @property
+    def watched_numbers(self) -> Sequence[Column]:
+        return tuple(self._numbers)
+
+    @property
+    def parsable(self) -> Sequence[Column]:
+        other = {read.column for read in self.program.reads if read.type != "number"}
+        return [c for c in self._numbers if c in self.program.results and c not in other]
+
+    def read(self, batch: Batch) -> Derived:
+        columns, faults = {"row": pl.Series(batch.records)}, list[Fault]()
+        shown = None if batch.ledger.set_aside else 1
+        for read, name in self.program.reads.items():
+            columns[name], wrong = self._cells(batch, read)
+            for row in () if wrong is None else wrong.arg_true()[:shown]:
+                faults.append(self._fault(batch, read, row))
+        frame = pl.DataFrame(columns)
+        for _, stage in self.program.stages if not faults else ():
+            frame = frame.lazy().with_columns(**stage).collect(engine="in-memory")
+        for name, (formula, problem) in self.program.faults.items() if not faults else ():
+            for record, value in frame.select("row", name).drop_nulls()[:shown].iter_rows():
+                reason = f"in {quoted(formula.expression)} for {formula.key}, {quoted(value)}"
+                faults.append(Fault(record, None, f"{reason} {problem}"))
+        if faults:
+            firsts = {fault.record: fault for fault in reversed(faults)}
+            return self.read(batch.with_faults([firsts[record] for record in sorted(firsts)]))
+        return Derived(batch, frame, list(self._numbers.values()))
+
+    def _cells(self, batch: Batch, read: Read) -> tuple[pl.Series, pl.Series | None]:
+        nature, field = self._natures.get(read.column), batch.schema.field(read.column)
+        spelling = nature.spelling if nature else None
+        return read_as(batch.cells(read.column), field, read.type, spelling, read.format)
+
+    def _fault(self, batch: Batch, read: Read, row: int) -> Fault:
+        cell, field = batch.cells(read.column)[row], batch.schema.field(read.column)
+        reason = not_of_type(cell, field, read.type)
+        if read.type == "integer" and isinstance(cell, float) and cell.is_integer():
+            reason = f"the float {cell:.0f} has lost digits; read it as text or as 64-bit integers"
+        elif read.type == "integer":
+            reason += WAS_WHOLE
+        return Fault(int(batch.records[row]), read.column, reason)
+
+
+@saved("derive")
+@dataclass(frozen=True)
+class DeriveModel(Step[Derived]):
+    formulas: Formulas
+
+    @property
+    def reading(self) -> Formulas:
+        return self.formulas
+
+    @property
+    def outputs(self) -> Sequence[Column]:
+        return tuple(self.formulas.program.results)
+
+    def transform(self, inputs: Derived) -> Results:
+        results = self.formulas.program.results.items()
+        present = inputs.frame.lazy().select(own.expr.alias(str(name)) for name, own in results)
+        return present.collect(engine="in-memory").get_columns()
+
+    def tally(self, inputs: Derived, results: Any) -> Array:
+        """For each output, the infinities and NaNs that became missing."""
+        counts = dict.fromkeys(self.outputs, 0)
+        for column, name in self.formulas.program.odd:
+            counts[column] += int(inputs.frame[name].is_finite().not_().sum())
+        return np.array(list(counts.values()))
+
+    def remarks(self, schema: Schema, tally: Array) -> list[str]:
+        pairs = zip(map(schema.title, self.outputs), tally.tolist(), strict=True)
+        counted = [f"{title} ({count:,})" for title, count in pairs if count]
+        return [f"Infinity or NaN written as missing: {', '.join(counted)}."] if counted else []
+
+    def output_schema(self, schema: Schema) -> Schema:
+        schema = schema.with_results(self.outputs, "number")
+        results = () if schema.sparse else self.formulas.program.results.items()
+        return schema.with_fields(_field(str(column), own.type) for column, own in results)
+
+
+def _field(name: str, type: Any) -> Field:
+    """Text is declared, so that Parquet does not take a result such as '12' for a number."""
+    field = Field.typed(name, "timestamp" if type == "date" else type)
+    return replace(field, declared=type == "text")

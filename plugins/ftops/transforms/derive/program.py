@@ -1,0 +1,112 @@
+"""A config's expressions, made ready to run on batches."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from ftops.artifacts.model_file import saved
+from ftops.columns.schema import Column
+from ftops.errors import InputError, quoted
+from ftops.expressions.compiler import Compiler
+from ftops.expressions.conversions import Value
+from ftops.expressions.syntax import parse
+from ftops.libs import pl
+from ftops.transforms.derive.natures import Nature
+
+ITSELF = "_"
+
+
+@saved("formula")
+@dataclass(frozen=True)
+class Formula:
+    """One key of the config."""
+
+    key: str
+    expression: str
+    outputs: tuple[Column, ...]
+    names: tuple[tuple[str, Column], ...]
+    """The column that each name in the expression stands for."""
+
+
+@contextmanager
+def blaming(key: str, expression: str, error_type: type[InputError] = InputError) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        problem = str(error) if str(error).endswith((".", "?")) else f"{error}."
+        raise error_type(f"The expression {quoted(expression)} for {key}: {problem}") from None
+
+
+@dataclass(frozen=True)
+class Read:
+    """One way in which a column of the input is read."""
+
+    column: Column
+    type: str
+    format: str = ""
+    """Of a time that an expression parses, in case it comes already parsed."""
+
+
+class Program:
+    """Its frames have a column for each of `reads`, and gain those of each of `stages` in turn."""
+
+    def __init__(self, formulas: Sequence[Formula], nature: Callable[[Column], Nature]) -> None:
+        self.reads: dict[Read, str] = {}
+        self.results: dict[Column, Value] = {}
+        self.stages: list[tuple[Formula, dict[str, pl.Expr]]] = []
+        self.faults: dict[str, tuple[Formula, str]] = {}
+        """By the frame's column that has the values at fault."""
+        self.odd: list[tuple[Column, str]] = []
+        """Each column that may have got infinity or NaN, and the frame's column that says where."""
+        self._nature = nature
+        self._names: Mapping[str, Column] = {}
+        for formula in formulas:
+            self._add(formula)
+
+    def _add(self, formula: Formula) -> None:
+        stage, results = dict[str, pl.Expr](), {}
+
+        def place(expr: pl.Expr) -> str:
+            stage[name := f"{len(self.stages)}.{len(stage)}"] = expr
+            return name
+
+        def named(expr: pl.Expr) -> pl.Expr:
+            self.stages.append((formula, {(name := str(len(self.stages))): expr}))
+            return pl.col(name)
+
+        with blaming(formula.key, formula.expression):
+            tree = parse(formula.expression)
+            for column in formula.outputs:
+                self._names, compiler = (
+                    {**dict(formula.names), ITSELF: column},
+                    Compiler(self, named),
+                )
+                value = compiler.value(tree)
+                if value.type in ("duration", "null"):
+                    hint = " Use datediff, or extract the epoch." * (value.type == "duration")
+                    raise ValueError(f"no column can hold its result, a {value.type}.{hint}")
+                name = place(value.expr)
+                present = Value(pl.col(name), value.type, value.may_be_odd).present
+                results[column] = Value(present, value.type)
+                self.odd += [(column, name)] * value.may_be_odd
+                self.faults |= {place(own): (formula, problem) for own, problem in compiler.faults}
+        self.stages.append((formula, stage))
+        self.results |= results  # A key's columns all see the values from before it.
+
+    def type_of(self, name: str, numeric: bool = False) -> str:
+        if result := self.results.get(column := self._names[name]):
+            type, whole = result.type, result.type != "number"
+        else:
+            type, whole = (nature := self._nature(column)).read_as, nature.whole
+        return type if not numeric else "integer" if whole else "number"
+
+    def read(self, name: str, type: str, format: str = "") -> Value:
+        if result := self.results.get(column := self._names[name]):
+            return result
+        if type == "text":
+            self._nature(column)  # Its spelling must be on record.
+        read = Read(column, "timestamp" if type == "date" else type, format)
+        name = self.reads.setdefault(read, f"in{len(self.reads)}")
+        return Value(pl.col(name), read.type, type == "number")

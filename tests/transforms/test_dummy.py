@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 import ftops
 from ftops.core import dividing
-from ftops.transforms.dummy import encoder
-from ftops.transforms.dummy.index_text import in_index_order, parse_entries
+from ftops.transforms.categories import encoder
+from ftops.transforms.categories.index_text import in_index_order, parse_entries
 from tests.support import decoded, discrete, dummy, dummy_config, index, lines, manifest, text
 
 

@@ -9,7 +9,7 @@ import click
 from ftops.artifacts.index_store import IndexStore, Version, split_pin
 from ftops.artifacts.paths import Storage
 from ftops.libs import pl
-from ftops.transforms.dummy.index_text import index_lines, write_entries
+from ftops.transforms.categories.index_text import index_lines, write_entries
 
 
 def _open(location: str) -> tuple[IndexStore, Version]:

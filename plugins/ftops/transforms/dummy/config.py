@@ -6,18 +6,15 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
 from ftops import limits
-from ftops.artifacts.model_file import saved
-from ftops.columns.fields import Field as TypedField
-from ftops.columns.fields import Type
 from ftops.columns.schema import LABEL, TARGET, Column, Schema
 from ftops.errors import InputError, quoted, suggest
 from ftops.options import ColumnList, Config
+from ftops.transforms.categories.features import Feature, SourceColumn
 
 
 def _name(text: str) -> str:
@@ -57,32 +54,6 @@ class CombFeature(IdFeature):
 class FeatureCross(Config):
     id_features: list[IdFeature] = []
     comb_features: list[CombFeature] = []
-
-
-@saved("dummy-field")
-@dataclass(frozen=True)
-class SourceColumn:
-    """A column that features take their values from."""
-
-    column: Column
-    keeps_zero: bool
-    hashed: bool = False
-    """Whether it feeds a feature with buckets."""
-    read_as: Type = "text"
-    """The type of the values that the index holds."""
-
-    def field(self, schema: Schema) -> TypedField:
-        field = schema.field(self.column)
-        untyped = field.read_as == "text" and not field.declared
-        return replace(field, read_as=self.read_as) if untyped else field
-
-
-@saved("dummy-feature")
-@dataclass(frozen=True)
-class Feature:
-    name: str
-    sources: tuple[SourceColumn, ...]
-    buckets: int | None = None
 
 
 class DummyConfig(Config):

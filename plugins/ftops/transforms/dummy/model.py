@@ -19,11 +19,11 @@ from ftops.core.step import RowFunction, Step
 from ftops.engines.base import Each, each_here
 from ftops.engines.vocabulary import Lookup
 from ftops.libs import np
-from ftops.transforms.dummy.config import SourceColumn
-from ftops.transforms.dummy.encoder import Encoder
-from ftops.transforms.dummy.index_text import write_index
-from ftops.transforms.dummy.keys import Keys
-from ftops.transforms.dummy.row_encoder import row_encoder
+from ftops.transforms.categories.encoder import Encoder
+from ftops.transforms.categories.features import SourceColumn
+from ftops.transforms.categories.index_text import write_index
+from ftops.transforms.categories.keys import Keys
+from ftops.transforms.categories.row_encoder import row_encoder
 
 
 @saved("dummy")

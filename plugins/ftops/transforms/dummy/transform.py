@@ -25,12 +25,11 @@ from ftops.errors import InputError, quoted
 from ftops.libs import Array, np, pl
 from ftops.options import ConfigSource
 from ftops.sampling.draws import sample
-from ftops.transforms.dummy.angel import find_angel_entries
-from ftops.transforms.dummy.config import DummyConfig, SourceColumn
-from ftops.transforms.dummy.encoder import Encoder
-from ftops.transforms.dummy.keys import Keys
-from ftops.transforms.dummy.model import DummyModel
-from ftops.transforms.dummy.prior_index import (
+from ftops.transforms.categories.angel import find_angel_entries
+from ftops.transforms.categories.encoder import Encoder
+from ftops.transforms.categories.features import SourceColumn
+from ftops.transforms.categories.keys import Keys
+from ftops.transforms.categories.prior_index import (
     PriorIndex,
     meanings_of,
     merged_meanings,
@@ -38,7 +37,9 @@ from ftops.transforms.dummy.prior_index import (
     remembering,
     scratch_writer,
 )
-from ftops.transforms.dummy.trained_values import HashedValues
+from ftops.transforms.categories.trained_values import HashedValues
+from ftops.transforms.dummy.config import DummyConfig
+from ftops.transforms.dummy.model import DummyModel
 
 log = logging.getLogger(__name__)
 

@@ -11,8 +11,8 @@ from ftops.columns.spellings import meanings
 from ftops.columns.values import folded
 from ftops.engines.base import Each
 from ftops.libs import pl
-from ftops.transforms.dummy.config import SourceColumn
-from ftops.transforms.dummy.naming import Namer, by_namer, literal
+from ftops.transforms.categories.features import SourceColumn
+from ftops.transforms.categories.naming import Namer, by_namer, literal
 
 BOOLEAN_OR_TIME = r"_(?i:true|false)(?:_|$)|[0-9]:[0-9]{2}"
 DATE = r"^_[0-9]{4}-[0-9]{2}-[0-9]{2}$"

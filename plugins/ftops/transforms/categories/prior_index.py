@@ -17,11 +17,11 @@ from ftops.columns.schema import Schema
 from ftops.engines.table import Context
 from ftops.errors import InputError, quoted
 from ftops.transforms import chain_beside
-from ftops.transforms.dummy.config import SourceColumn
-from ftops.transforms.dummy.encoder import Encoder
-from ftops.transforms.dummy.index_text import read_index
+from ftops.transforms.categories.encoder import Encoder
+from ftops.transforms.categories.features import SourceColumn
+from ftops.transforms.categories.index_text import read_index
+from ftops.transforms.categories.trained_values import HashedValues
 from ftops.transforms.dummy.model import DummyModel
-from ftops.transforms.dummy.trained_values import HashedValues
 
 LARGEST_PARSED_INDEX = 1_000_000
 Meanings = dict[str, Any]

@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ftops.libs import Array, np, pl
-from ftops.transforms.dummy.config import Feature
+from ftops.transforms.categories.features import Feature
 
 ESCAPES = {"\\": "\\\\", "\n": "\\n", "\r": "\\r"}
 CROSS_ESCAPES = {**ESCAPES, "_": "\\_"}

@@ -9,9 +9,9 @@ from ftops.columns.vectors import Vectors, offsets_of
 from ftops.core.reading import Inputs
 from ftops.libs import Array, np, pl
 from ftops.monitoring.surveys import ValueCounts
-from ftops.transforms.dummy.coding import Codes
-from ftops.transforms.dummy.config import SourceColumn
-from ftops.transforms.dummy.trained_values import HashedValues
+from ftops.transforms.categories.coding import Codes
+from ftops.transforms.categories.features import SourceColumn
+from ftops.transforms.categories.trained_values import HashedValues
 
 NO_INDEX = 2**32 - 1  # Sorts after every index.
 

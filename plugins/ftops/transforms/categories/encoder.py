@@ -22,12 +22,12 @@ from ftops.core.reading import Reading
 from ftops.engines.base import Each
 from ftops.errors import InputError, TooLarge
 from ftops.libs import Array, np, pl
-from ftops.transforms.dummy.angel import AngelEntries
-from ftops.transforms.dummy.coding import Codes, code_column, cross, distinct, split_cells
-from ftops.transforms.dummy.config import Feature, SourceColumn
-from ftops.transforms.dummy.keys import Keys
-from ftops.transforms.dummy.naming import Namer, joined, needs_escapes
-from ftops.transforms.dummy.trained_values import HashedValues, unusual_values
+from ftops.transforms.categories.angel import AngelEntries
+from ftops.transforms.categories.coding import Codes, code_column, cross, distinct, split_cells
+from ftops.transforms.categories.features import Feature, SourceColumn
+from ftops.transforms.categories.keys import Keys
+from ftops.transforms.categories.naming import Namer, joined, needs_escapes
+from ftops.transforms.categories.trained_values import HashedValues, unusual_values
 
 MOST_PART_FEATURES = 4_000_000  # from cells of several values
 TOO_MANY = f"the row has more than {limits.FEATURES_PER_ROW:,} features"

@@ -13,8 +13,8 @@ from ftops.columns.row_values import as_type, check_exact, folded, is_list, trim
 from ftops.columns.schema import Schema
 from ftops.core.step import RowFunction
 from ftops.errors import InputError
-from ftops.transforms.dummy.config import SourceColumn
-from ftops.transforms.dummy.encoder import TOO_MANY, Encoder
+from ftops.transforms.categories.encoder import TOO_MANY, Encoder
+from ftops.transforms.categories.features import SourceColumn
 
 # Letters and digits alone, which no rule respells unless they are a boolean.
 _needs_no_rule = re.compile(r"(?!(?i:true|false)$)[0-9A-Za-z]*").fullmatch

@@ -16,7 +16,7 @@ from ftops.columns.values import trimmed
 from ftops.engines.base import Each
 from ftops.engines.vocabulary import Lookup
 from ftops.libs import np, pl
-from ftops.transforms.dummy.naming import Namer, by_namer, literal
+from ftops.transforms.categories.naming import Namer, by_namer, literal
 
 
 @saved("angel-entries")

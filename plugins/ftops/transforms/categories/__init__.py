@@ -1,0 +1,1 @@
+"""What the transforms of categories share: naming values and crosses, and an index of them."""

@@ -21,7 +21,7 @@ from ftops.engines.spark.session import Connection
 from ftops.engines.spark.tasks import RESULT_SCHEMA, Failure, Task
 from ftops.engines.vocabulary import Lookup, Tally
 from ftops.errors import InputError
-from ftops.libs import Array, np, pl
+from ftops.libs import Array, pl
 
 DRIVER_KEYS_SETTING = "spark.ftops.driverKeys"
 DRIVER_KEYS = 8_000_000
@@ -37,6 +37,7 @@ class SparkEngine(Engine):
         super().__init__(progress)
         self._connection = connection
         self._partitions = partitions
+        self.scratch = scratch
         self.marker = scratch.path / "visible"
         scratch.write(self.marker.name, b"")
         self.persisted: list[Any] = []
@@ -51,7 +52,7 @@ class SparkEngine(Engine):
         return self._partitions or self._connection.default_partitions()
 
     def parts(self, items: Sequence[T]) -> SparkParts[T]:
-        return SparkParts(self, len(items), lambda number, _: items[number])
+        return SparkParts(self, len(items), lambda number: items[number])
 
     def numbers(self, count: int) -> Any:
         """A DataFrame of part numbers, in consecutive runs."""
@@ -59,12 +60,12 @@ class SparkEngine(Engine):
             0, count, 1, max(min(count, self.partitions), 1)
         ).toDF("part")
 
-    def run(self, task: Task, count: int, joined: Any) -> list[Any]:
-        if joined is None and (context := self._connection.context):
+    def run(self, task: Task, count: int) -> list[Any]:
+        if context := self._connection.context:
             # Where there are RDDs, they spare the seconds that Spark SQL takes to start.
             numbers = context.range(count, numSlices=min(count, self.partitions))
             return list(numbers.mapPartitions(task.on_numbers).collect())
-        frame = self.numbers(count) if joined is None else joined
+        frame = self.numbers(count)
         return list(frame.mapInArrow(lambda rows: task.on_arrow(rows), RESULT_SCHEMA).collect())
 
     def versions(self) -> dict[str, str]:
@@ -97,20 +98,18 @@ class SparkEngine(Engine):
 class SparkParts(Parts[T]):
     engine: SparkEngine
     count: int
-    load: Callable[[int, Any], T]
-    joined: Any = None
-    """After a join, a DataFrame of each part's number and payload, in order in each partition."""
+    load: Callable[[int], T]
 
     def __len__(self) -> int:
         return self.count
 
     def map(self, function: Callable[[T], U]) -> SparkParts[U]:
         load = self.load
-        return SparkParts(self.engine, self.count, lambda *row: function(load(*row)), self.joined)
+        return SparkParts(self.engine, self.count, lambda number: function(load(number)))
 
     def repeated(self, parts: Sequence[int], function: Callable[[int, T], U]) -> SparkParts[U]:
         load = self.load
-        return SparkParts(self.engine, len(parts), lambda n, _: function(n, load(parts[n], None)))
+        return SparkParts(self.engine, len(parts), lambda n: function(n, load(parts[n])))
 
     def cache(self) -> SparkParts[T]:
         return self
@@ -119,7 +118,7 @@ class SparkParts(Parts[T]):
         """One result for each partition, in order."""
         task = Task(self.load, work, self.engine.marker)
         with self.engine.stage(stage, self.count):
-            pieces = self.engine.run(task, self.count, self.joined)
+            pieces = self.engine.run(task, self.count)
         results = []
         for _, own in groupby(sorted(pieces, key=lambda row: row[:2]), lambda row: row[0]):
             results.append(result := pickle.loads(b"".join(row[2] for row in own)))
@@ -161,20 +160,12 @@ class SparkParts(Parts[T]):
         names = lookup.names
         if not isinstance(names, NameList) or len(names) <= self.engine.driver_keys:
             return self.map(lambda part: (part, lookup.find(part.keys["name"])))
-        load, partitions = self.load, min(self.count, self.engine.partitions)
-        joined = large_vocabulary.joined(
-            self.engine,
-            self.engine.numbers(self.count),
-            lambda *row: load(*row).keys,
-            names,
-            partitions,
-        )
+        load = self.load
+        with self.engine.stage("look up", self.count):
+            found = large_vocabulary.joined(self.engine, self.count, lambda n: load(n).keys, names)
 
-        def with_indices(number: int, payload: bytes | None) -> tuple[K, Array]:
-            part = load(number, None)
-            indices = np.full(part.keys.height, -1)
-            slots, found = np.frombuffer(payload or b"", np.int64).reshape(2, -1)
-            indices[slots] = found
-            return part, indices
+        def with_indices(number: int) -> tuple[K, Array]:
+            part = load(number)
+            return part, found.indices(number, part.keys.height)
 
-        return SparkParts(self.engine, self.count, with_indices, joined)
+        return SparkParts(self.engine, self.count, with_indices)

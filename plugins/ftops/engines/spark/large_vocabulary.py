@@ -7,21 +7,24 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
+from uuid import uuid4
 
 from pyspark.sql import functions as sql
 
 from ftops.artifacts import names as name_files
 from ftops.artifacts.names import NameFile, NameList, NameWriter
+from ftops.artifacts.paths import Folder
 from ftops.engines.base import Admission, KeyTotals
-from ftops.engines.spark.tasks import prepared_executor
-from ftops.errors import InputError
-from ftops.libs import np, pa, pl
+from ftops.engines.spark.tasks import numbers_in, prepared_executor
+from ftops.errors import InputError, TooLarge
+from ftops.libs import Array, np, pa, pl
 
 if TYPE_CHECKING:
     from ftops.engines.spark.engine import SparkEngine
 
-Load = Callable[[int, Any], "pl.DataFrame"]
+Load = Callable[[int], "pl.DataFrame"]
 ROWS_PER_PARTITION_BITS = 33  # of monotonically_increasing_id
 
 
@@ -32,16 +35,12 @@ def _arrow(frame: pl.DataFrame) -> Any:
     return table.cast(pa.schema(types)).to_batches(max_chunksize=100_000)
 
 
-def _numbers(batches: Iterable[Any]) -> Iterator[int]:
-    return (number for batch in batches for number in batch.column(0).to_pylist())
-
-
 def _keys(parts: Any, load: Load, sums: Sequence[str]) -> Any:
     def emit(batches: Iterable[Any]) -> Iterator[Any]:
-        for number in _numbers(batches):
+        for number in numbers_in(batches):
             # The pass that reads the part for its rows reports any fault in it.
-            with prepared_executor(), suppress(InputError):
-                keys = load(number, None).select("name", *sums)
+            with prepared_executor(), suppress(InputError, TooLarge):
+                keys = load(number).select("name", *sums)
                 yield from _arrow(keys.with_columns(part=number, slot=pl.int_range(pl.len())))
 
     longs = ", ".join(f"`{name}` long" for name in (*sums, "part", "slot"))
@@ -52,7 +51,7 @@ def _index(engine: SparkEngine, names: NameList) -> Any:
     files = list(names.with_starts())
 
     def emit(batches: Iterable[Any]) -> Iterator[Any]:
-        for number in _numbers(batches):
+        for number in numbers_in(batches):
             start, file = files[number]
             indices = pl.int_range(start, start + file.count)
             yield from _arrow(file.read().to_frame("name").with_columns(index=indices))
@@ -108,16 +107,33 @@ class ClusterTotals(KeyTotals):
             )
 
 
-def joined(engine: SparkEngine, parts: Any, load: Load, names: NameList, partitions: int) -> Any:
-    """A row for each part, whose payload is the slots of its known keys and then their indices."""
+@dataclass(frozen=True)
+class Found:
+    """A join's result, as a file for each part, so that any later pass can use it."""
 
-    def pack(key: tuple[Any, ...], found: Any) -> Any:
+    folder: Folder
+    parts: frozenset[int]
+    """Those that have a known key."""
+
+    def indices(self, part: int, keys: int) -> Array:
+        indices = np.full(keys, -1)
+        if part in self.parts:
+            content = (self.folder.path / str(part)).read_bytes()
+            slots, found = np.frombuffer(content, np.int64).reshape(2, -1)
+            indices[slots] = found
+        return indices
+
+
+def joined(engine: SparkEngine, count: int, load: Load, names: NameList) -> Found:
+    folder = engine.scratch.child(uuid4().hex)
+
+    def write(key: tuple[Any, ...], found: Any) -> Any:
         pairs = np.array([found["slot"].to_numpy(), found["index"].to_numpy()], np.int64)
-        return pa.table({"part": [key[0].as_py()], "payload": [pairs.tobytes()]})
+        folder.write(str(key[0].as_py()), pairs.tobytes())
+        return pa.table({"part": [key[0].as_py()]})
 
-    found = (
-        _keys(parts, load, ()).join(_index(engine, names), "name").select("part", "slot", "index")
+    found = _keys(engine.numbers(count), load, ()).join(_index(engine, names), "name")
+    by_part = found.select("part", "slot", "index").groupBy("part")
+    return Found(
+        folder, frozenset(n for (n,) in by_part.applyInArrow(write, "part long").collect())
     )
-    payloads = found.groupBy("part").applyInArrow(pack, "part long, payload binary")
-    rows = parts.join(payloads.hint("merge"), "part", "left")
-    return rows.repartitionByRange(partitions, "part").sortWithinPartitions("part")

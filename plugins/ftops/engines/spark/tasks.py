@@ -6,7 +6,6 @@ import os
 import pickle
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain
 from typing import Any
 
 from threadpoolctl import threadpool_limits
@@ -29,37 +28,37 @@ class Failure:
 
 @dataclass(frozen=True)
 class Task:
-    """Takes rows of a part number and, after a join, a payload. Gives rows of RESULT_SCHEMA."""
+    """Takes the numbers of parts, and gives rows of RESULT_SCHEMA."""
 
-    load: Callable[[int, Any], Any]
+    load: Callable[[int], Any]
     work: Callable[[Iterator[tuple[int, Any]]], Any]
     marker: UPath
     """A file that the driver wrote in the job's scratch folder."""
 
-    def on_rows(self, rows: Iterator[tuple[int, Any]]) -> Iterator[tuple[int, int, bytes]]:
-        if (first := next(rows, None)) is None:
+    def on_numbers(self, numbers: Iterable[int]) -> Iterator[tuple[int, int, bytes]]:
+        if not (numbers := list(numbers)):
             return
         try:
             with prepared_executor():
                 if not exists(self.marker):
                     raise invisible(self.marker.parent)
-                result = self.work((row[0], self.load(*row)) for row in chain([first], rows))
+                result = self.work((number, self.load(number)) for number in numbers)
         except (InputError, TooLarge) as error:
             result = Failure(error)
         except FileNotFoundError as error:
             result = Failure(invisible(error.filename or error))
         content = pickle.dumps(result)
         for piece, at in enumerate(range(0, len(content), PIECE_BYTES)):
-            yield first[0], piece, content[at : at + PIECE_BYTES]
-
-    def on_numbers(self, numbers: Iterable[int]) -> Iterator[tuple[int, int, bytes]]:
-        return self.on_rows((number, None) for number in numbers)
+            yield numbers[0], piece, content[at : at + PIECE_BYTES]
 
     def on_arrow(self, batches: Iterable[Any]) -> Iterator[Any]:
         schema = pa.schema({"first": pa.int64(), "piece": pa.int32(), "content": pa.binary()})
-        rows = ((row["part"], row.get("payload")) for own in batches for row in own.to_pylist())
-        for result in self.on_rows(rows):
+        for result in self.on_numbers(numbers_in(batches)):
             yield pa.record_batch([[cell] for cell in result], schema=schema)
+
+
+def numbers_in(batches: Iterable[Any]) -> Iterator[int]:
+    return (number for batch in batches for number in batch.column(0).to_pylist())
 
 
 def prepared_executor() -> Any:

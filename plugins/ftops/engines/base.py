@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import operator
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Generic, Protocol, TypeVar
 
 from ftops.artifacts.names import NameList, NameWriter
@@ -46,6 +46,12 @@ class Admission:
     least_count: int = 1
     room: int | None = None
     """At most this many: the most frequent, with ties going by name."""
+    groups: Mapping[str, Admission] = field(default_factory=dict)
+    """If given, what holds among the keys of each prefix. A key goes by the longest that fits."""
+
+    @property
+    def lowest_count(self) -> int:
+        return min((own.least_count for own in self.groups.values()), default=self.least_count)
 
 
 class KeyTotals(ABC):

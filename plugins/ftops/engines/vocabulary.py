@@ -6,7 +6,7 @@ than comparing text. Hashes never leave the process: another version of Polars h
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from threading import Lock
 from typing import Any
 
@@ -15,6 +15,7 @@ from ftops.engines.base import Admission, KeyTotals
 from ftops.engines.resources import on_threads
 from ftops.libs import Array, np, pl
 
+LAST_TEXT = "\U0010ffff" * 4
 SHARD_BITS = 4
 SMALLEST_COMPACTION = 600_000  # keys in a shard
 
@@ -104,16 +105,42 @@ class Tally(KeyTotals):
 
     def new_names(self, known: NameList, admission: Admission, writer: NameWriter) -> NameList:
         new = self.totals()
-        if admission.least_count > 1:
-            new = new.filter(pl.col("count") >= admission.least_count)
+        if admission.lowest_count > 1:
+            new = new.filter(pl.col("count") >= admission.lowest_count)
         if known.files and new.height:
             # The index streams past today's keys, so a small day needs little memory.
             today, is_new = KeyIndex([_hashes(new["name"])]), np.ones(new.height + 1, bool)
             on_threads(lambda file: is_new.put(today.find(file.read()), False), known.files)
             new = new.filter(is_new[:-1])
+        if admission.groups:
+            new = _admitted_by_group(new, admission.groups)
         if admission.room is not None and new.height > admission.room:
             new = new.sort("count", "name", descending=[True, False]).head(admission.room)
         return writer.all(new["name"].sort(), on_threads)
+
+
+def _admitted_by_group(keys: pl.DataFrame, groups: Mapping[str, Admission]) -> pl.DataFrame:
+    rules, group = groups.values(), owners(keys["name"], list(groups))
+    least = np.array([*(own.least_count for own in rules), 1])[group]
+    room = np.array([*(len(keys) if own.room is None else own.room for own in rules), len(keys)])
+    keys = keys.with_columns(group=group, room=room[group]).filter(
+        keys["count"].to_numpy() >= least
+    )
+    if all(own.room is None for own in rules):
+        return keys
+    ordered = keys.sort("count", "name", descending=[True, False])
+    return ordered.filter(pl.int_range(pl.len()).over("group") < pl.col("room"))
+
+
+def owners(names: pl.Series, prefixes: Sequence[str]) -> Array:
+    """For each name, the position of the longest prefix that it has, or -1."""
+    found = np.full(len(names), -1)
+    order = names.arg_sort()
+    ordered, rows = names.gather(order), order.to_numpy()
+    for at in sorted(range(len(prefixes)), key=lambda at: len(prefixes[at])):
+        start, stop = (ordered.search_sorted(prefixes[at] + end, "left") for end in ("", LAST_TEXT))
+        found[rows[start:stop]] = at
+    return found
 
 
 class KeyIndex:

@@ -5,7 +5,7 @@ A part lists each of its keys once, however many rows have it, so a hot value ca
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -72,6 +72,25 @@ def _ranked(engine: SparkEngine, frame: Any, *order: Any) -> Any:
     return ordered.withColumn("rank", start + within).drop("id")
 
 
+def _admitted_by_group(engine: SparkEngine, keys: Any, groups: Mapping[str, Admission]) -> Any:
+    rules, group = list(groups.values()), sql.when(sql.lit(False), None)
+    for at, prefix in sorted(enumerate(groups), key=lambda pair: -len(pair[1])):
+        group = group.when(sql.col("name").startswith(prefix), at)
+
+    def of_group(values: list[int]) -> Any:
+        return sql.array(*map(sql.lit, values))[sql.col("group")]
+
+    keys = keys.withColumn("group", group.otherwise(len(rules)))
+    keys = keys.where(sql.col("count") >= of_group([*(own.least_count for own in rules), 1]))
+    if all(own.room is None for own in rules):
+        return keys
+    ranked = _ranked(engine, keys, "group", sql.desc("count"), "name")
+    firsts = dict(ranked.groupBy("group").agg(sql.min("rank")).collect())
+    rooms = [*(2**60 if own.room is None else own.room for own in rules), 2**60]
+    ends = [firsts.get(at, 0) + room for at, room in enumerate(rooms)]
+    return ranked.where(sql.col("rank") < of_group(ends)).drop("rank")
+
+
 class ClusterTotals(KeyTotals):
     def __init__(self, engine: SparkEngine, parts: Any, load: Load, columns: list[str]) -> None:
         self._engine = engine
@@ -93,9 +112,11 @@ class ClusterTotals(KeyTotals):
             )
 
         with engine.stage("number", engine.partitions):
-            new = self._counts.where(sql.col("count") >= admission.least_count)
+            new = self._counts.where(sql.col("count") >= admission.lowest_count)
             if known.files:
                 new = new.join(_index(engine, known), "name", "left_anti")
+            if admission.groups:
+                new = _admitted_by_group(engine, new, admission.groups)
             if admission.room is not None:
                 by_count = _ranked(engine, new, sql.desc("count"), "name")
                 new = by_count.where(sql.col("rank") < admission.room)

@@ -26,6 +26,8 @@ class Field:
     """Whether each cell is a list of such values."""
     row_label: bool = False
     """Whether it is an index or a partition, and so no feature unless it is named as one."""
+    row_number: bool = False
+    """Whether the rows were numbered, in place of a column that the data lacks."""
     missing: tuple[str, ...] | None = None
     """The texts that mean no value, in place of the default ones."""
     decimal: str = "."
@@ -70,3 +72,5 @@ class Vector:
     """Whether indices count from 0 into a feature index. If not, each is a column of its own."""
     named: bool = False
     """Whether the features' names stand in place of their indices."""
+    valued: bool = False
+    """Whether a feature of an index can have a value other than 1."""

@@ -18,7 +18,7 @@ from ftops.options import range_ends
 Column = str | int
 """A field's name, or an index of the vector column."""
 
-LABEL, TARGET, INDICES = "label", "target", "indices"
+LABEL, TARGET, INDICES, VALUES = "label", "target", "indices", "values"
 GENERATED_NAME = re.compile(r"c[0-9]+")
 PANDAS_INDEX = re.compile(r"|Unnamed: [0-9]+")
 
@@ -90,6 +90,11 @@ class Schema:
         return self.vector is not None and self.vector.indexed
 
     @property
+    def valued(self) -> bool:
+        """Whether those features have values other than 1."""
+        return self.vector is not None and self.vector.valued
+
+    @property
     def span(self) -> range:
         """The indices of the vector column."""
         return range(self.vector.base, self.vector.width) if self.vector else range(1, 0)
@@ -154,7 +159,7 @@ class Schema:
         """A single column, for an option such as `stratify`. Column 0 of libsvm is its label."""
         if self.vector and item.lower() in ("0", LABEL, TARGET):
             return self.names[0]
-        return self.single(item)
+        return (self.indexed and self.find(item)) or self.single(item)
 
     def single(self, item: str) -> Column:
         columns = self.resolve([item])

@@ -58,10 +58,14 @@ class Vectors:
     """The distinct indices, or their names, so that each is formatted only once."""
 
     @classmethod
-    def of_lists(cls, indices: pl.Series) -> Vectors:
+    def of_lists(cls, indices: pl.Series, values: pl.Series | None = None) -> Vectors:
         lengths = indices.list.len().fill_null(0).to_numpy().astype(np.int64)
         items = indices.explode(empty_as_null=False, keep_nulls=False)
-        return cls(lengths, np.arange(len(items)), items=items)
+        if values is not None:
+            if not values.list.len().fill_null(0).equals(indices.list.len().fill_null(0)):
+                raise InputError("A row has not as many values as it has indices.")
+            values = values.explode(empty_as_null=False, keep_nulls=False)
+        return cls(lengths, np.arange(len(items)), values, items)
 
     @cached_property
     def indices(self) -> Array:
@@ -77,6 +81,10 @@ class Vectors:
         if self.entries is None:
             return pl.Series(np.ones(len(self.codes), np.int8))
         return self.entries
+
+    @property
+    def floats(self) -> pl.Series:
+        return self.values if self.values.dtype.is_float() else to_numbers(self.values)[0]
 
     @property
     def nbytes(self) -> int:

@@ -30,8 +30,12 @@ def choose_sink(
     """For output of this schema. `scanned` has the names that the source's columns were given."""
     style, made_instances = source.style, schema.indexed and not source.schema.indexed
     chosen = options.output_format or ("dummy" if made_instances else style.format)
-    names = () if schema.vector else scanned.names
+    if schema.indexed:
+        chosen = _holding(schema, chosen, is_asked=options.output_format is not None)
+    names = () if scanned.vector else scanned.names
     spellings = dict(zip(names, style.spellings, strict=False))
+    if schema.indexed:
+        spellings = {name: spellings[name] for name in schema.names[1:] if name in spellings}
     if chosen == "libsvm":
         if schema.vector and schema.vector.named:
             raise InputError("libsvm cannot hold feature names. Write dense text or Parquet.")
@@ -57,6 +61,22 @@ def choose_sink(
     named = source.schema.header or scanned.named_by_option
     header = spellings if named and options.header is not False else None
     return CsvSink(schema, sep, style.decimal if sep != "," else ".", header, sep == style.sep)
+
+
+def _holding(instances: Schema, usual: str, is_asked: bool) -> str:
+    """The usual format for instances, or else one that has a place for all of them."""
+    assert instances.vector
+    if len(instances.fields) > 1 or (instances.valued and instances.vector.named):
+        formats, lost = ["parquet"], "the columns of keep" if instances.fields[1:] else "values"
+    elif instances.valued:
+        formats, lost = ["libsvm", "parquet"], "the values of numeric columns"
+    else:
+        return usual
+    if is_asked and usual not in formats:
+        raise InputError(
+            f'output_format="{usual}" cannot hold {lost}. Write {" or ".join(formats)}.'
+        )
+    return usual if usual in formats else formats[0]
 
 
 def _untyped(schema: Schema, style: Style) -> list[str]:

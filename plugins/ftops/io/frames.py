@@ -32,7 +32,8 @@ def library_of(data: Any) -> str:
 
 
 def csr(vectors: Vectors, width: int, values: Array | None = None) -> Any:
-    values = np.ones(len(vectors.codes)) if values is None else values
+    if values is None:
+        values = vectors.values.cast(pl.Float64).to_numpy(writable=True)
     shape = len(vectors.lengths), width
     return sparse.csr_matrix((values, vectors.indices, offsets_of(vectors.lengths)), shape)
 

@@ -11,13 +11,13 @@ from ftops.artifacts.manifest import Dataset
 from ftops.columns.batch import Batch
 from ftops.columns.fields import Field, Vector
 from ftops.columns.ledger import Place
-from ftops.columns.schema import INDICES, TARGET, Schema
+from ftops.columns.schema import INDICES, TARGET, VALUES, Schema
 from ftops.columns.values import NO_TARGET, as_text, unusable_ids
-from ftops.columns.vectors import Vectors, offsets_of
+from ftops.columns.vectors import Vectors
 from ftops.errors import quoted
 from ftops.io.lines import LineReader, tokens, without_rows
 from ftops.io.parts import Part
-from ftops.io.pieces import Pieces
+from ftops.io.pieces import Pieces, write_rows
 from ftops.io.sink import Sink, quoted_cells
 from ftops.io.source import PartOrigin, Reader, Scan, Source
 from ftops.libs import np, pl
@@ -60,7 +60,10 @@ class AsInstances(Reader):
 
     @classmethod
     def of(cls, source: Source) -> Source:
-        schema = SCHEMA.with_fields([replace(source.schema.fields[0], name=TARGET)])
+        given = source.schema
+        fields = given.without([INDICES, VALUES]).fields
+        fields = (replace(fields[0], name=TARGET), *fields[1:])
+        schema = Schema(fields, vector=Vector(0, indexed=True, valued=VALUES in given.names))
         style = replace(source.style, format="dummy") if source.schema.sparse else source.style
         return replace(source, reader=cls(source.reader, source.schema), schema=schema, style=style)
 
@@ -69,11 +72,14 @@ class AsInstances(Reader):
         batch = self.reader.read(replace(origin, scan=scan))
         if self.schema.sparse:
             indices = pl.Series(batch.vectors.indices - 1)
-            vectors = Vectors(batch.vectors.lengths, np.arange(len(indices)), items=indices)
+            vectors = Vectors(
+                batch.vectors.lengths, np.arange(len(indices)), batch.vectors.entries, indices
+            )
         else:
-            vectors = Vectors.of_lists(batch.cells(INDICES))
-        targets = {TARGET: batch.cells(self.schema.names[0])}
-        return Batch(origin.scan.schema, targets, batch.records, batch.ledger, vectors)
+            vectors = Vectors.of_lists(batch.cells(INDICES), batch.columns.get(VALUES))
+        others = map(batch.cells, self.schema.without([INDICES, VALUES]).names)
+        columns = dict(zip(origin.scan.schema.names, others, strict=True))
+        return Batch(origin.scan.schema, columns, batch.records, batch.ledger, vectors)
 
     def places(self, part: Part) -> Iterator[Place]:
         return self.reader.places(part)
@@ -100,12 +106,8 @@ class InstancesSink(Sink):
             items = Pieces.of_text(self.sep + quoted_cells(vectors.items, self.sep))
         else:
             items = Pieces.of_numbers(self.sep, vectors.items.to_numpy())
-        heads = Pieces.of_text("\n" + quoted_cells(as_text(batch.cells(TARGET)), self.sep))
-        firsts = len(vectors.items) + np.arange(len(batch))
-        order = np.insert(vectors.codes, offsets_of(vectors.lengths)[:-1], firsts)
-        for number, block in enumerate((items + heads).concatenated(order)):
-            file.write((block if number else block[1:]).data)  # No newline above the first row.
-        file.write(b"\n")
+        targets = quoted_cells(as_text(batch.cells(TARGET)), self.sep)
+        write_rows(targets, items, vectors.codes, vectors.lengths, file)
 
     def dataset(self, rows: int, lineage: Lineage) -> Dataset:
         return super().dataset(rows, lineage).model_copy(update={"sep": self.sep})

@@ -10,11 +10,12 @@ from ftops.artifacts.lineage import Lineage
 from ftops.artifacts.manifest import Dataset
 from ftops.columns.batch import Batch
 from ftops.columns.fields import Field, Vector
-from ftops.columns.schema import INDICES, LABEL, Schema
-from ftops.columns.values import as_text, to_numbers, with_decimal_point
+from ftops.columns.schema import INDICES, LABEL, TARGET, Schema
+from ftops.columns.values import NO_TARGET, as_text, to_numbers, unusable_ids, with_decimal_point
 from ftops.columns.vectors import Vectors, entry_order, lists
-from ftops.errors import quoted
+from ftops.errors import InputError, quoted
 from ftops.io.lines import LineReader, tokens, without_rows
+from ftops.io.pieces import Pieces, write_rows
 from ftops.io.sink import Sink, write_lines
 from ftops.libs import np, pl
 
@@ -91,6 +92,8 @@ class LibsvmSink(Sink):
         return not self.schema.sparse
 
     def convert(self, batch: Batch) -> Batch:
+        if self.schema.indexed:
+            return _with_number_targets(batch)
         batch = batch if self.schema.sparse else _as_vectors(batch)
         if batch.lines is not None or (entries := batch.vectors.entries) is None:
             return batch
@@ -101,7 +104,10 @@ class LibsvmSink(Sink):
         return replace(batch, ledger=batch.ledger.counting(libsvm_gaps=gaps))
 
     def write(self, batch: Batch, file: IO[bytes]) -> None:
-        write_lines(libsvm_lines(batch), file)
+        if not self.schema.indexed:
+            write_lines(libsvm_lines(batch), file)
+        elif len(batch):
+            _write_instances(batch, file)
 
     def dataset(self, rows: int, lineage: Lineage) -> Dataset:
         schema = self.schema
@@ -115,6 +121,37 @@ class LibsvmSink(Sink):
         return super().dataset(rows, lineage).model_copy(update=changes)
 
 
+def _with_number_targets(batch: Batch) -> Batch:
+    batch = batch.reject(unusable_ids(batch.cells(TARGET)), lambda _: (TARGET, NO_TARGET))
+    cells, field = batch.cells(TARGET), batch.schema.field(TARGET)
+    numbers = to_numbers(cells, field)[0]
+    for odd in cells.filter(~numbers.is_finite().fill_null(False)).head(1):
+        raise InputError(
+            f"libsvm needs a number as its target, and one is {quoted(odd)}. Pass positive_label "
+            'to say which target is 1, or output_format="parquet".'
+        )
+    text = as_text(with_decimal_point(cells, field)).str.strip_chars()
+    is_word = text.cast(pl.Float64, strict=False).is_null()  # such as true
+    return batch.with_cells(
+        {TARGET: as_text(numbers.cast(pl.Int8, strict=False)).zip_with(is_word, text)}
+    )
+
+
+def _write_instances(batch: Batch, file: IO[bytes]) -> None:
+    """Most entries are ones, whose text is made once for each index."""
+    vectors, codes = batch.vectors, batch.vectors.codes
+    assert vectors.items is not None
+    heads = " " + (vectors.items + 1).cast(pl.String) + ":"
+    items = Pieces.of_text(heads + "1")
+    if vectors.entries is not None:
+        values = vectors.floats
+        if len(at := np.flatnonzero(values.to_numpy() != 1)):
+            items += Pieces.of_text(heads.gather(codes[at]) + as_text(values.gather(at)))
+            codes = codes.copy()
+            codes[at] = len(heads) + np.arange(len(at))
+    write_rows(batch.cells(TARGET), items, codes, vectors.lengths, file)
+
+
 def _as_vectors(batch: Batch) -> Batch:
     def text(column: str) -> pl.Series:
         cells = with_decimal_point(batch.cells(column), batch.schema.field(column))
@@ -123,17 +160,14 @@ def _as_vectors(batch: Batch) -> Batch:
     label, *columns = batch.schema.features
     unfit = text(label).str.contains(r"^$|^#|\s").fill_null(True).to_numpy()
     batch = batch.reject(unfit, lambda _: (label, "a libsvm label cannot be empty or hold a space"))
-    if batch.schema.indexed:
-        vectors = Vectors(batch.vectors.lengths, batch.vectors.indices + 1)
-    else:
-        batch, values = batch.numbers(columns)
-        row, at = np.nonzero(values.T)
-        # Each value keeps the text that it has in dense output.
-        texts = pl.concat([pl.Series([], dtype=pl.String), *map(text, columns)])
-        entries = texts.gather(at * len(batch) + row)
-        entries = entries.str.replace("(?i)^true$", "1")
-        entries = entries.scatter(np.flatnonzero(np.isnan(values[at, row])), None)
-        vectors = Vectors(np.bincount(row, minlength=len(batch)), at + 1, entries)
+    batch, values = batch.numbers(columns)
+    row, at = np.nonzero(values.T)
+    # Each value keeps the text that it has in dense output.
+    texts = pl.concat([pl.Series([], dtype=pl.String), *map(text, columns)])
+    entries = texts.gather(at * len(batch) + row)
+    entries = entries.str.replace("(?i)^true$", "1")
+    entries = entries.scatter(np.flatnonzero(np.isnan(values[at, row])), None)
+    vectors = Vectors(np.bincount(row, minlength=len(batch)), at + 1, entries)
     return Batch(SCHEMA, {LABEL: text(label)}, batch.records, batch.ledger, vectors)
 
 

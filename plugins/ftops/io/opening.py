@@ -45,7 +45,8 @@ def open_files(
         raise InputError(f"names is for delimited text, and the input is {source.style.format}.")
     if known:
         source = _as_recorded(source, known)
-    listed = source.style.format == "parquet" and source.schema.names == (TARGET, INDICES)
+    names = source.schema.names
+    listed = source.style.format == "parquet" and names[0] == TARGET and INDICES in names
     was_instances = expect.instances or (listed and known and known.instances)
     if was_instances and (listed or source.schema.sparse):
         source = instances.AsInstances.of(source)

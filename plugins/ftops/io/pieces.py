@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
+from typing import IO
 
 from ftops.columns.vectors import offsets_of, ranges
 from ftops.libs import Array, np, pl
@@ -69,3 +70,14 @@ class Pieces:
                 block = ranges(starts[block], self.sizes[block])
             padded = pl.Series(self.words.take(block, mode="clip").view(np.uint8))
             yield padded.filter(padded != PADDING).to_numpy()
+
+
+def write_rows(
+    heads: pl.Series, items: Pieces, codes: Array, lengths: Array, file: IO[bytes]
+) -> None:
+    """A line for each head, followed by as many of the coded items as its length says."""
+    firsts = len(items.sizes) + np.arange(len(heads))
+    order = np.insert(codes, offsets_of(lengths)[:-1], firsts)
+    for number, block in enumerate((items + Pieces.of_text("\n" + heads)).concatenated(order)):
+        file.write((block if number else block[1:]).data)  # No newline above the first row.
+    file.write(b"\n")

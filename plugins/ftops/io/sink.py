@@ -11,8 +11,8 @@ from ftops.artifacts.manifest import Dataset
 from ftops.columns.batch import Batch
 from ftops.columns.fields import Field
 from ftops.columns.inference import Kinds
-from ftops.columns.schema import INDICES, Schema
-from ftops.columns.vectors import check_fillable
+from ftops.columns.schema import INDICES, VALUES, Schema
+from ftops.columns.vectors import check_fillable, lists
 from ftops.libs import np, pl
 
 
@@ -54,7 +54,7 @@ class Sink(ABC):
             instances=schema.indexed,
             columns=[]
             if schema.sparse
-            else [*schema.names, *([INDICES] if schema.indexed else [])],
+            else [*schema.names, *[INDICES] * schema.indexed, *[VALUES] * schema.valued],
             binned=[schema.position(column) + shift for column in schema.binned],
             row_labels=[at for at, field in enumerate(schema.fields) if field.row_label],
             base=schema.span.start if schema.sparse else 1,
@@ -70,6 +70,9 @@ def as_columns(batch: Batch) -> Batch:
     if schema.indexed:
         columns = {**batch.columns, INDICES: batch.vectors.as_lists()}
         fields = [Field.typed(INDICES, "integer", listed=True)]
+        if schema.valued:
+            columns[VALUES] = lists(batch.vectors.floats, batch.vectors.lengths)
+            fields.append(Field.of(VALUES, columns[VALUES].dtype))
     elif schema.sparse:
         check_fillable(len(span))
         outside = (batch.vectors.indices < span.start) | (batch.vectors.indices >= span.stop)

@@ -41,7 +41,10 @@ def read_instances(path: str, num_features: int | None, storage: Storage) -> tup
     width = num_features or max([needed, *widths])
     if width < needed:
         raise InputError(f"{path} has the index {needed - 1}, beyond num_features={width}.")
-    return csr(Vectors(lengths, indices), width), _labels(targets)
+    values = pl.concat([to_numbers(piece.vectors.values)[0] for piece in pieces]).to_numpy(
+        writable=True
+    )
+    return csr(Vectors(lengths, indices), width, values), _labels(targets)
 
 
 def _labels(targets: pl.Series) -> Array:

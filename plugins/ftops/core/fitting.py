@@ -27,6 +27,8 @@ class Fit:
     table: Table[Batch]
     """The output, not yet computed."""
     result: dict[str, Any]
+    screened: Table[Batch]
+    """The input, without the rows that a later step set aside."""
 
     @property
     def chain(self) -> Chain:
@@ -62,9 +64,13 @@ def fit(
     A row that a later step sets aside must shape no earlier one. So the fit starts again without
     such rows, which it finds by running the stages fitted so far.
     """
+    context = table.context
+    if context.set_aside and not context.rehearses and any(t.publishes for t in transforms[:-1]):
+        trial = replace(table, context=replace(context, rehearses=True))
+        table = replace(fit(transforms, trial, lineage, last_check).screened, context=context)
     stages, result, rows = list[StageRun](), dict[str, Any](), table
     for number, transform in enumerate([*transforms, None]):
-        if table.context.set_aside and any(run.stage.fitted_on for run in stages):
+        if context.set_aside and any(run.stage.fitted_on for run in stages):
             check = transform.check(rows) if transform else last_check(rows.schema)
             if check and rows.parts.reduce("check", partial(_late_faults, check)):
                 screened = table.map(partial(_screened, stages, check))
@@ -76,7 +82,7 @@ def fit(
             stages.append(StageRun(stage, fitted.step.reading, number))
             rows = fitted.inputs.of(stages[-1].finish(fitted.inputs.parts))
             rows, result = rows.with_schema(stage.output_schema), result | fitted.result
-    return Fit(stages, rows, result)
+    return Fit(stages, rows, result, table)
 
 
 def _late_faults(check: Check, batch: Batch) -> int:

@@ -62,6 +62,11 @@ class Step(ABC, Generic[In]):
         return None
 
     @property
+    def carried(self) -> Sequence[str]:
+        """Columns that go on beside its features, where new data has them."""
+        return ()
+
+    @property
     def aliases(self) -> Mapping[str, str]:
         """The names that the config gives to columns."""
         return {}
@@ -124,6 +129,11 @@ class Transform(Job):
     def learns(self) -> bool:
         """Whether the step depends on the data, so that fitting it on test data would leak."""
         return True
+
+    @property
+    def publishes(self) -> bool:
+        """Whether its fit changes something that other runs share."""
+        return False
 
     @abstractmethod
     def reading(self, schema: Schema, storage: Storage) -> Reading[Any]: ...

@@ -26,6 +26,8 @@ class Context:
     run: str
     set_aside: bool = False
     """Whether bad rows are set aside, rather than stopping the job."""
+    rehearses: bool = False
+    """Whether the fit will be done again, and so must change nothing that other runs share."""
     divides: bool = False
     """Whether parts whose rows swell are divided."""
 

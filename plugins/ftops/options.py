@@ -33,7 +33,7 @@ from pydantic import (
 from ftops import limits
 from ftops.errors import InputError, quoted, suggest
 
-JSON_OPTIONS = ("config", "spark_conf", "types", "missing")
+JSON_OPTIONS = ("config", "spark_conf", "types", "missing", "crosses", "skip_values")
 SEPARATOR_NAMES = {
     "comma": ",",
     "tab": "\t",
@@ -94,6 +94,10 @@ def _as_word(value: Any) -> Any:
     return str(value).lower() if isinstance(value, bool) else value
 
 
+def _split_crosses(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
 def _separator(value: str) -> str:
     value = SEPARATOR_NAMES.get(value.lower(), value)
     if not value or re.search('["\r\n]', value):
@@ -112,6 +116,9 @@ def _encoding(value: str) -> str:
 if TYPE_CHECKING:  # Type checkers see what a caller may pass, and pydantic what it makes of that.
     ColumnList: TypeAlias = Sequence[Any]
     ConfigSource: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
+    AnyColumns: TypeAlias = Sequence[Any]
+    Crosses: TypeAlias = Sequence[Sequence[Any]]
+    Texts: TypeAlias = Sequence[Any]
     Word: TypeAlias = str | float
     Missing: TypeAlias = tuple[str, ...] | Mapping[str, tuple[str, ...]]
 else:
@@ -120,9 +127,16 @@ else:
         Field(min_length=1),
         BeforeValidator(_split_columns, json_schema_input_type=str | int | list[str | int]),
     ]
+    AnyColumns = Annotated[
+        tuple[str, ...],
+        BeforeValidator(_split_columns, json_schema_input_type=str | int | list[str | int]),
+    ]
+    Crosses = Annotated[tuple[ColumnList, ...], BeforeValidator(_split_crosses)]
     ConfigSource = str
     Word = Annotated[str, BeforeValidator(_as_word, json_schema_input_type=str | bool)]
-    Texts = Annotated[tuple[str, ...], BeforeValidator(_split_texts)]
+    Texts = Annotated[
+        tuple[str, ...], BeforeValidator(_split_texts, json_schema_input_type=str | list[str])
+    ]
     Missing = Texts | dict[str, Texts]
 Names = Annotated[ColumnList, AfterValidator(_counted_up)]
 Separator = Annotated[str, AfterValidator(_separator)]
@@ -164,7 +178,7 @@ class Config(BaseModel):
             if isinstance(value, str):
                 words = {word.lower(): word for word in choices(fields[key].annotation)}
                 value = words.get(value.strip().lower(), value)
-                if key in JSON_OPTIONS and value.lstrip().startswith(("{", '["', "[]")):
+                if key in JSON_OPTIONS and value.lstrip().startswith(("{", '["', "[[", "[]")):
                     value = json.loads(value)
             tidied[key] = value
         return tidied

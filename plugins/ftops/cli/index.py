@@ -3,19 +3,30 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Iterator
 
 import click
 
 from ftops.artifacts.index_store import IndexStore, Version, split_pin
 from ftops.artifacts.paths import Storage
+from ftops.engines.base import each_here
 from ftops.libs import pl
 from ftops.transforms.categories.index_text import index_lines, write_entries
+from ftops.transforms.categories.numbering import Numbering
+from ftops.transforms.categories.prior_index import gives_ids
 
 
 def _open(location: str) -> tuple[IndexStore, Version]:
     path, pin = split_pin(location)
     store = IndexStore(Storage().path(path))
     return store, store.open(pin)
+
+
+def _lines(location: str) -> Iterator[pl.DataFrame]:
+    store, version = _open(location)
+    names, features = store.names(version), sorted(version.config)
+    numbering = Numbering.of(names, features, each_here) if gives_ids(version.config) else None
+    return (index_lines(names, chunk, numbering) for chunk in names.chunks())
 
 
 @click.group()
@@ -38,14 +49,17 @@ def log(store: str) -> None:
 @click.argument("features", nargs=-1, required=True)
 def lookup(store: str, features: tuple[str, ...]) -> None:
     """Print name:index for each feature name or index. Exits with 1 if one is not there."""
-    opened, version = _open(store)
-    names, found = opened.names(version), {}
-    for chunk in names.chunks():
+    found: dict[str, list[str]] = {}
+    for lines in _lines(store):
         wanted = pl.col("name").is_in(features) | pl.col("index").cast(pl.String).is_in(features)
-        for name, number in index_lines(names, chunk).filter(wanted).iter_rows():
-            found[name] = found[str(number)] = f"{name}:{number}"
+        for name, number in lines.filter(wanted).iter_rows():
+            for key in name, str(number):
+                found.setdefault(key, []).append(f"{name}:{number}")
     for feature in features:
-        click.echo(found.get(feature, f"{feature} is not in the index"), err=feature not in found)
+        click.echo(
+            "\n".join(found.get(feature, [f"{feature} is not in the index"])),
+            err=feature not in found,
+        )
     if not all(feature in found for feature in features):
         sys.exit(1)
 
@@ -55,8 +69,7 @@ def lookup(store: str, features: tuple[str, ...]) -> None:
 @click.argument("file", type=click.Path(dir_okay=False, allow_dash=True), default="-")
 def export(store: str, file: str) -> None:
     """Write the index as `featureIndexs` lines, to FILE or to standard output."""
-    opened, version = _open(store)
-    names = opened.names(version)
+    chunks = _lines(store)
     with click.open_file(file, "wb", atomic=file != "-") as out:
-        for chunk in names.chunks():
-            write_entries(names, chunk, out)
+        for lines in chunks:
+            write_entries(lines, out)

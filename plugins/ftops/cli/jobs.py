@@ -16,7 +16,12 @@ from ftops.errors import InputError
 from ftops.options import Job, RunOptions, choices
 
 METAVARS = {int: "N", float: "X"}
-REPEATABLE = {"spark_conf": "KEY=VALUE", "types": "COLUMNS=TYPE", "missing": "[COLUMNS=]TEXTS"}
+REPEATABLE = {
+    "crosses": "COLUMNS",
+    "spark_conf": "KEY=VALUE",
+    "types": "COLUMNS=TYPE",
+    "missing": "[COLUMNS=]TEXTS",
+}
 
 
 def _flag(name: str, field: FieldInfo) -> click.Option:
@@ -40,6 +45,8 @@ def _gathered(name: str, words: tuple[str, ...]) -> Any:
     """The value of a repeatable flag."""
     if words[0].lstrip().startswith(("{", "[")) and len(words) == 1:
         return words[0]
+    if name == "crosses":
+        return words
     if all("=" in word for word in words):
         return dict(word.split("=", 1) for word in words)
     if name != "missing" or any("=" in word for word in words):

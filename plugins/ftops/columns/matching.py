@@ -21,6 +21,8 @@ class Expected:
     needed: Collection[str]
     optional: Collection[str]
     """Columns that new data may lack, such as a target."""
+    carried: Collection[str]
+    """Columns that a step passes on beside its features, where new data has them."""
     aliases: Mapping[str, str]
     """The config's names for the columns of data with no header."""
     numbers: Collection[str]

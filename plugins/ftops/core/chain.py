@@ -83,9 +83,10 @@ class Chain:
         )
         used = {*read, *(column for step in steps[:-1] for column in step.outputs)}
         ids = [step.row_id for step in steps if step.row_id and step.row_id not in used]
+        carried = [name for step in steps for name in step.carried]
         aliases = {a: c for step in steps for a, c in step.aliases.items() if c in schema.positions}
         numbers = {str(c) for step in steps for c in step.reading.numeric if c in read}
-        return Expected(schema, list(read), ids, aliases, numbers)
+        return Expected(schema, list(read), ids, carried, aliases, numbers)
 
     def inverse(self) -> Chain:
         undone = []

@@ -74,7 +74,7 @@ class StageRun:
         return set(self.stage.step.outputs) <= set(self.stage.output_schema.binned)
 
     def _without_overflow(self, batch: Batch, results: Results) -> Batch:
-        if isinstance(results, Vectors):
+        if isinstance(results, Vectors) and not batch.schema.indexed:
             return batch.reject_entries(
                 results.infinite(self.stage.step.outputs), lambda _: OVERFLOW
             )
@@ -143,7 +143,7 @@ class Run:
         self.schema = schema
         self.numbered = [name for name in chain.expected.optional if name not in schema.positions]
         """Columns that the data lacks, in which rows get their numbers."""
-        schema = schema.with_fields(Field.typed(name, "integer") for name in self.numbered)
+        schema = schema.with_fields(_row_numbers(name) for name in self.numbered)
         self.stages: list[StageRun] = []
         for number, trained in enumerate(chain.stages):
             stage = replace(trained, schema=schema)
@@ -184,6 +184,10 @@ class Run:
         return run
 
 
+def _row_numbers(name: str) -> Field:
+    return replace(Field.typed(name, "integer"), row_number=True)
+
+
 def with_row_numbers(table: Table[Batch], name: str) -> Table[Batch]:
     """Add a column of each row's number in the input, from 0."""
 
@@ -193,11 +197,11 @@ def with_row_numbers(table: Table[Batch], name: str) -> Table[Batch]:
     table = table.cache()
     starts = offsets_of(np.array(table.parts.collect("read", records)))
     numbered = table.map(lambda batch: _numbered(batch, name, starts[batch.ledger.part]))
-    return numbered.with_schema(table.schema.with_fields([Field.typed(name, "integer")]))
+    return numbered.with_schema(table.schema.with_fields([_row_numbers(name)]))
 
 
 def _numbered(batch: Batch, name: str, start: int) -> Batch:
-    schema = batch.schema.with_fields([Field.typed(name, "integer")])
+    schema = batch.schema.with_fields([_row_numbers(name)])
     return replace(batch.with_cells({name: pl.Series(name, batch.records + start)}), schema=schema)
 
 

@@ -13,7 +13,7 @@ from ftops.artifacts.paths import Storage
 from ftops.columns.batch import Batch
 from ftops.columns.fields import Field
 from ftops.columns.row_values import written
-from ftops.columns.schema import INDICES, TARGET, Schema
+from ftops.columns.schema import INDICES, TARGET, VALUES, Schema
 from ftops.columns.values import to_numbers
 from ftops.columns.vectors import Vectors
 from ftops.core.chain import Chain
@@ -90,7 +90,13 @@ class Model:
             return csr(batch.vectors, output.span.stop)
         if output.indexed:
             batch = as_columns(batch)
-            return frame.rebuilt([(name, batch.cells(name)) for name in batch.schema.names])
+            untouched = set(self._chain.expected.carried) - self._chain.computed
+            return frame.rebuilt(
+                [
+                    (name, given.position(name) if name in untouched else batch.cells(name))
+                    for name in batch.schema.names
+                ]
+            )
         keys, computed = _keys(given, frame.keys), self._chain.computed
         filled = [name for name in before if name in computed and name not in self._chain.replaced]
         table = frame.rebuilt(
@@ -109,7 +115,8 @@ class Model:
     def transform_row(self, row: Sequence[Any] | Mapping[Any, Any]) -> Any:
         """Transform one record: a list for a sequence, and a dict for a dict or a pandas Series.
 
-        A missing result is None. Dummy gives `[target, index, index…]` for either. A record for
+        A missing result is None. Dummy gives `[target, index, index…]` for either, and with
+        `numeric`, `[target, (index, value)…]`. A record for
         a model fitted on libsvm is its words, `["1", "3:0.5"]`, or `{index: value}`.
         """
         if self._trained.vector:
@@ -133,7 +140,10 @@ class Model:
 
     def _columns(self, frame: Frame) -> tuple[Schema, Batch]:
         own, expected = frame.schema(), self._chain.expected
-        given, read = self._match(own, True), {*expected.needed, *expected.optional}
+        given, read = (
+            self._match(own, True),
+            {*expected.needed, *expected.optional, *expected.carried},
+        )
         columns = {
             field.name: frame.column(at)
             for at, field in enumerate(given.fields)
@@ -144,11 +154,15 @@ class Model:
         return given, _origin(own, given, rows).read()
 
     def _instances(self, frame: Frame) -> tuple[Schema, Batch]:
-        if frame.keys != [TARGET, INDICES]:
-            raise InputError("The inverse of Dummy takes the columns `target` and `indices`.")
-        vectors = Vectors.of_lists(frame.column(1).cast(pl.List(pl.Int64)))
-        rows = Rows(0, (), 1.0, [frame.column(0)], vectors, count=len(frame.data))
-        return self._trained, _origin(self._trained, self._trained, rows).read()
+        schema = self._trained.without(set(self._trained.names[1:]) - set(frame.keys))
+        wanted = [*schema.names, INDICES, *[VALUES] * schema.valued]
+        if frame.keys != wanted:
+            raise InputError(f"The inverse of Dummy takes the columns {', '.join(wanted)}.")
+        columns = [frame.column(at) for at in range(len(wanted))]
+        indices, *values = columns[len(schema.names) :]
+        vectors = Vectors.of_lists(indices.cast(pl.List(pl.Int64)), *values)
+        rows = Rows(0, (), 1.0, columns[: len(schema.names)], vectors, count=len(frame.data))
+        return schema, _origin(schema, schema, rows).read()
 
     def _transform_matrix(self, data: Any, library: str) -> Any:
         if library not in ("scipy", "numpy"):
@@ -169,15 +183,22 @@ class Model:
         schema, keyed = self._trained, hasattr(row, "keys")
         origin = _origin(schema, schema, Rows(0, (), count=1))
         if schema.indexed:
-            vectors = Vectors(np.array([len(row) - 1]), np.array(row[1:], np.int64))
+            indices = [own[0] for own in row[1:]] if schema.valued else row[1:]
+            vectors = Vectors(np.array([len(indices)]), np.array(indices, np.int64))
             batch = Batch(schema, {}, np.arange(1), origin.ledger(), vectors)
-            return [row[0], *self._run(schema).on_batch(batch).vectors.as_lists()[0]]
+            names = self._run(schema).on_batch(batch).vectors.as_lists()[0]
+            pairs = ((name, own[1]) for name, own in zip(names, row[1:], strict=True))
+            return [row[0], *(pairs if schema.valued else names)]
         words = ["0", *(f"{i}:{written(v) or 'NaN'}" for i, v in row.items())] if keyed else row
         line = pl.Series([(row if isinstance(row, str) else " ".join(map(str, words))).strip()])
         lines = Batch(schema, {}, np.arange(1), origin.ledger(), lines=line)
         batch = self._run(schema).on_batch(LibsvmReader().parse(lines))
         if batch.schema.indexed:
-            return [None if keyed else batch.cells(TARGET)[0], *batch.vectors.indices.tolist()]
+            found = batch.vectors.indices.tolist()
+            entries = (
+                zip(found, batch.vectors.values, strict=True) if batch.schema.valued else found
+            )
+            return [None if keyed else batch.cells(TARGET)[0], *entries]
         if keyed:
             values = to_numbers(batch.vectors.values)[0]
             return dict(zip(batch.vectors.indices.tolist(), values, strict=True))

@@ -110,7 +110,7 @@ class StepReview:
         if len(order) > MOST_ROWS:
             note += f" The first {MOST_ROWS} of {len(order):,} columns are shown."
         sections = [Section(title="Columns", note=note, columns=columns, rows=rows)]
-        if not in_place:
+        if not in_place and len(survey.after):
             after = map(stage.output_schema.title, self.run.watched_results)
             results = [(t, histogram(row)) for t, row in zip(after, survey.after, strict=True)]
             sections.append(Section(title="Results", columns=["Column", "After"], rows=results))

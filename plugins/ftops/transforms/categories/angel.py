@@ -50,7 +50,7 @@ class AngelEntries:
 
 
 def find_angel_entries(index: NameList, namers: Sequence[Namer], each: Each) -> AngelEntries | None:
-    found = each("index", partial(_foreign, namers), index.files)
+    found = each("index", partial(_foreign, namers), index.files if namers else ())
     if not any(frame.height for frame in found):
         return None
     entries, respelt = pl.concat(found).get_columns()
@@ -62,6 +62,8 @@ def find_angel_entries(index: NameList, namers: Sequence[Namer], each: Each) -> 
 
 def _foreign(namers: Sequence[Namer], file: NameFile) -> pl.DataFrame:
     names = file.read()
+    own = [name for n in namers for name in (n.other, *(n.prefix + rest for rest in n.taken))]
+    names = names.filter(~names.is_in(own))
     plain = "|".join(
         literal(namer.feature.name) + r"_[^_\s\\]+" * len(namer.feature.sources) for namer in namers
     )

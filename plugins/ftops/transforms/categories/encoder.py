@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import Any, ClassVar, Self
 
 from ftops import limits
-from ftops.artifacts.model_file import saved
 from ftops.artifacts.names import NameList
 from ftops.columns.batch import Batch
 from ftops.columns.fields import NUMERIC, Field
 from ftops.columns.row_values import check_exact
-from ftops.columns.schema import TARGET, Column, Schema
+from ftops.columns.schema import Column, Schema
 from ftops.columns.spellings import Spellings
 from ftops.columns.values import as_type, folded, trimmed, without
 from ftops.columns.vectors import offsets_of
@@ -43,10 +42,15 @@ class Values:
     codes: Codes
 
 
-@saved("dummy-encoder")
 @dataclass(frozen=True)
 class Encoder(Reading[Keys]):
-    target: str
+    """A subclass says in `read` what goes on beside the names."""
+
+    gives_ids: ClassVar[bool] = False
+    """Whether numbers count within each feature."""
+    keeps_repeats: ClassVar[bool] = False
+    """Whether a cell's values stay as they are listed. A value still counts once in a row."""
+
     features: tuple[Feature, ...]
     feature_names: tuple[str, ...]
     """Those of `features`, and any others that the index has had."""
@@ -70,6 +74,16 @@ class Encoder(Reading[Keys]):
     def columns(self) -> tuple[Column, ...]:  # type: ignore[override]
         return tuple(dict.fromkeys(source.column for source in self.sources))
 
+    @property
+    def numeric_names(self) -> Sequence[str]:
+        """Of the columns that have one index each."""
+        return ()
+
+    @property
+    def reserved(self) -> Sequence[str]:
+        """Names that are in the index whatever the data, besides those of buckets."""
+        return self.numeric_names
+
     def watched_values(self, schema: Schema) -> list[str]:
         return [feature.name for feature in self.features]
 
@@ -77,7 +91,7 @@ class Encoder(Reading[Keys]):
         fields = {source: source.field(schema) for source in self.sources}
         return frozenset(s for s, own in fields.items() if {own.holds, own.read_as} != {"text"})
 
-    def matching(self, index: NameList, schema: Schema, each: Each) -> Encoder:
+    def matching(self, index: NameList, schema: Schema, each: Each) -> Self:
         """The encoder that finds this index's entries, however such data spells them."""
         typed = self.typed_sources(schema)
         usual = self.is_folded and not typed
@@ -87,7 +101,7 @@ class Encoder(Reading[Keys]):
         found = ((s, Spellings.of(own, schema.label(s.column))) for s, own in trained.items())
         return replace(self, spellings=tuple(found), is_folded=is_folded)
 
-    def with_hashed(self, seen: Mapping[SourceColumn, HashedValues]) -> Encoder:
+    def with_hashed(self, seen: Mapping[SourceColumn, HashedValues]) -> Self:
         known = {source: HashedValues.recorded(values) for source, values in self.hashed_values}
         both = (
             (s, known.get(s, HashedValues()) + seen.get(s, HashedValues())) for s in self.sources
@@ -120,35 +134,42 @@ class Encoder(Reading[Keys]):
         sizes = self._several_valued(self._values(batch)[0], len(batch))
         return batch.reject(sizes > limits.FEATURES_PER_ROW, lambda _: (None, TOO_MANY))
 
-    def read(self, batch: Batch) -> Keys:
+    def encode(self, batch: Batch) -> Keys:
         values, escape = self._values(batch)
         sizes = self._several_valued(values, len(batch))
         if (sizes > limits.FEATURES_PER_ROW).any():
-            return self.read(self.without_crowded(batch))
+            return self.encode(self.without_crowded(batch))
         if batch.ledger.may_divide and sizes.sum() > MOST_PART_FEATURES:
             raise TooLarge
 
         named = [self._name(namer, values, escape) for namer in self.namers]
-        names = pl.concat([names for names, _ in named], rechunk=True)
-        counts = np.concatenate([np.bincount(own.codes, minlength=own.size) for _, own in named])
-        is_key = names.is_not_null().to_numpy() & (counts > 0)
+        names = pl.concat(
+            [pl.Series(dtype=pl.String), *(names for names, _ in named)], rechunk=True
+        )
+        counts = uses = _counts(codes for _, codes in named)
+        if self.keeps_repeats and any(codes.lengths is not None for _, codes in named):
+            counts = _counts(_once(codes, names) for names, codes in named)
+        is_key = names.is_not_null().to_numpy() & (uses > 0)
         keys = pl.DataFrame({"name": names, "count": counts}).filter(is_key)
-        targets = batch.cells(self.target)
-        # Adding "" copies the text, which lets go of the buffers of the whole parsed part.
-        targets = targets.str.strip_chars() + "" if targets.dtype == pl.String else targets
         hashed = {s: HashedValues.of(own.cleaned) for s, own in values.items() if s.hashed}
-        batch = Batch(Schema(()), {TARGET: targets}, batch.records, batch.ledger)
         return Keys(batch, keys, [own.compact() for _, own in named], is_key, hashed)
 
     def _values(self, batch: Batch) -> tuple[dict[SourceColumn, Values], bool]:
         """Each source's values, and whether any needs escaping. Most work is done in one go."""
+        if not self.sources:
+            return {}, False
         cells = [batch.cells(source.column) for source in self.sources]
         fields = [source.field(batch.schema) for source in self.sources]
         coded = [code_column(*own) for own in zip(cells, fields, strict=True)]
         text = pl.concat([values for values, _ in coded], rechunk=True)
-        if text.str.contains("|", literal=True).any():
+        splits = [source.splits for source in self.sources]
+        if any(splits) and text.str.contains("|", literal=True).any():
             for at, (values, codes) in enumerate(coded):
-                if codes.lengths is None and values.str.contains("|", literal=True).any():
+                if (
+                    splits[at]
+                    and codes.lengths is None
+                    and values.str.contains("|", literal=True).any()
+                ):
                     coded[at] = split_cells(values, codes)
             text = pl.concat([values for values, _ in coded], rechunk=True)
         sizes = [codes.size for _, codes in coded]
@@ -160,14 +181,14 @@ class Encoder(Reading[Keys]):
             for source, field, own, (start, end) in pieces
         ]
         cleaned = pl.concat(matched, rechunk=True)
-        drops_zero = pl.Series(np.repeat([not source.keeps_zero for source in self.sources], sizes))
-        cleaned = without(cleaned, (cleaned == "-1") | (cleaned == "0") & drops_zero)
+        for skipped in {value for source in self.sources for value in source.skipped}:
+            skips = np.repeat([skipped in source.skipped for source in self.sources], sizes)
+            cleaned = without(cleaned, (cleaned == skipped) & pl.Series(skips))
 
         found = {}
         for source, start, (as_written, codes) in zip(self.sources, starts, coded, strict=False):
             own = cleaned.slice(start, codes.size)
-            if codes.lengths is not None:
-                codes = codes.without_repeats(distinct(own)[1])
+            codes = codes if self.keeps_repeats else _once(codes, own)
             found[source] = Values(as_written, own, codes)
         return found, needs_escapes(cleaned)
 
@@ -229,3 +250,13 @@ class Encoder(Reading[Keys]):
             as_written = namer.prefix + joined(picked([part.as_written for part in parts]))
             names = self.angel.rename(names, as_written)
         return names, codes
+
+
+def _once(codes: Codes, values: pl.Series) -> Codes:
+    """With each value at most once in a row."""
+    return codes if codes.lengths is None else codes.without_repeats(distinct(values)[1])
+
+
+def _counts(several: Iterable[Codes]) -> Array:
+    counts = (np.bincount(own.codes, minlength=own.size) for own in several)
+    return np.concatenate([np.zeros(0, np.int64), *counts])

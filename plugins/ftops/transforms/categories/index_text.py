@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import IO
 
 from upath import UPath
@@ -13,22 +14,25 @@ from ftops.artifacts.paths import Folder, is_file
 from ftops.engines.base import Each
 from ftops.errors import InputError, quoted
 from ftops.libs import np, pl
+from ftops.transforms.categories.numbering import FIRST_ID, Numbering, owners_of
 
 
-def index_lines(names: NameList, chunk: int) -> pl.DataFrame:
+def index_lines(names: NameList, chunk: int, numbering: Numbering | None) -> pl.DataFrame:
     start, own = names.chunk(chunk)
-    return own.to_frame().with_columns(index=pl.int_range(start, start + len(own)))
+    positions = np.arange(start, start + len(own))
+    return own.to_frame().with_columns(index=numbering.ids(positions) if numbering else positions)
 
 
-def write_entries(names: NameList, chunk: int, file: IO[bytes]) -> None:
-    lines = index_lines(names, chunk)
+def write_entries(lines: pl.DataFrame, file: IO[bytes]) -> None:
     lines.write_csv(file, include_header=False, separator=":", quote_style="never")
 
 
-def write_index(names: NameList, folder: Folder, each: Each) -> None:
+def write_index(
+    names: NameList, folder: Folder, each: Each, numbering: Numbering | None = None
+) -> None:
     def write(chunk: int) -> None:
         with folder.create(f"part-{chunk:05}.txt") as file:
-            write_entries(names, chunk, file)
+            write_entries(index_lines(names, chunk, numbering), file)
 
     each("index", write, names.chunks())
 
@@ -66,20 +70,44 @@ def in_index_order(entries: pl.DataFrame, shown: str) -> pl.Series:
             f"uses {indices[at]} twice" if indices[at] < at else f"has a gap: no entry is {at}"
         )
         raise InputError(f"The feature index {shown} {problem}.")
+    return _distinct(names, shown)
+
+
+def in_id_order(entries: pl.DataFrame, shown: str, features: Sequence[str]) -> pl.Series:
+    """For an index whose numbers count within each feature."""
+    entries = entries.with_columns(owner=owners_of(entries["name"], features))
+    misplaced = pl.col("index") != FIRST_ID + pl.int_range(pl.len()).over("owner")
+    if entries.filter(misplaced).height:
+        entries = entries.sort("owner", "index")
+    for name, number, _ in entries.filter(misplaced).head(1).iter_rows():
+        raise InputError(
+            f"The feature index {shown} has {quoted(name)} as {number}, but a column's ids count "
+            f"from {FIRST_ID} with no gap. Give a whole index that Categorify wrote for them."
+        )
+    return _distinct(entries["name"], shown)
+
+
+def _distinct(names: pl.Series, shown: str) -> pl.Series:
     if (np.diff(np.sort(names.hash().to_numpy())) == 0).any():
         for name in names.filter(names.is_duplicated()).head(1):
             raise InputError(f"The feature index {shown} has the name {quoted(name)} twice.")
     return names
 
 
-def read_index(path: UPath) -> pl.Series:
+def read_index(path: UPath, id_features: Sequence[str] | None) -> pl.Series:
+    """With `id_features`, the index is Categorify's, and those are its features."""
     files = data_files(path)
     if not files:
         raise InputError(f"There is no feature index at {path}.")
     frames = [parse_entries(file.path.read_bytes(), str(file.path)) for file in files]
-    names = in_index_order(pl.concat(frames), str(path))
+    entries, shown = pl.concat(frames), str(path)
+    if id_features is None:
+        names = in_index_order(entries, shown)
+    else:
+        names = in_id_order(entries, shown, id_features)
     found = owner(path.parent if is_file(path) else path)
-    if found and len(names) != found[0].result.get("numFeatures", len(names)):
+    is_last = found and found[1] == "featureIndexs"  # An earlier step's is in a folder of its own.
+    if found and is_last and len(names) != found[0].result.get("numFeatures", len(names)):
         raise InputError(f"{path} is only a part of its output's index. Name the whole folder.")
     # Going on from an export that failed would give every feature a new number.
     if names.is_empty() and not found:

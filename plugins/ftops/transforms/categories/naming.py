@@ -1,11 +1,13 @@
 r"""How features are named, so that two different ones never share a name.
 
-A name is `<feature>_<value>[_<value>…]`, with a backslash in three places only:
+A name is `<feature>_<value>[_<value>…]`, with a backslash in these places only:
 
 - `\\`, `\n` and `\r` stand for a backslash and line breaks in any value;
 - `\_` stands for an underscore in the value of a cross;
 - a lone `\` goes before the values if the name would otherwise start like those of another
-  feature: beside the cross f1_f2, the value `f2_a_b` of f1 is named `f1_\f2_a_b`.
+  feature: beside the cross f1_f2, the value `f2_a_b` of f1 is named `f1_\f2_a_b`. So it does
+  if the name would be that of a numeric column;
+- `\(other)` stands for rare and unseen values.
 """
 
 from __future__ import annotations
@@ -20,6 +22,9 @@ from ftops.transforms.categories.features import Feature
 
 ESCAPES = {"\\": "\\\\", "\n": "\\n", "\r": "\\r"}
 CROSS_ESCAPES = {**ESCAPES, "_": "\\_"}
+OTHER = "\\(other)"
+NUMERIC_MARK = "\\"
+"""Sets a numeric column apart among the names of features, none of which has a backslash."""
 FNV_OFFSET, FNV_PRIME = 0xCBF29CE484222325, 0x100000001B3
 
 
@@ -33,10 +38,21 @@ class Namer:
     rivals: tuple[str, ...]
     """What follows this feature's prefix in the prefixes of features with longer names."""
 
+    taken: tuple[str, ...] = ()
+    """What follows this feature's prefix in the names of numeric columns."""
+
     @classmethod
     def among(cls, feature: Feature, names: Sequence[str]) -> Namer:
-        prefix = f"{feature.name}_"
-        return cls(feature, tuple(f"{n[len(prefix) :]}_" for n in names if n.startswith(prefix)))
+        def endings(prefix: str) -> tuple[str, ...]:
+            return tuple(name.removeprefix(prefix) for name in names if name.startswith(prefix))
+
+        rivals = tuple(f"{own}_" for own in endings(f"{feature.name}_"))
+        return cls(feature, rivals, endings(f"{NUMERIC_MARK}{feature.name}_"))
+
+    @property
+    def other(self) -> str:
+        """The name that rare and unseen values share."""
+        return self.prefix + OTHER
 
     @cached_property
     def prefix(self) -> str:
@@ -56,13 +72,15 @@ class Namer:
             return self.slot_names(slots).zip_with(text.is_not_null(), text)
         for rival in self.rivals if escape or len(values) > 1 else ():
             text = ("\\" + text).zip_with(text.str.starts_with(rival).fill_null(False), text)
+        if self.taken:
+            text = ("\\" + text).zip_with(text.is_in(self.taken).fill_null(False), text)
         return self.prefix + text
 
     def values(self, names: pl.Series) -> list[pl.Series]:
         """The values that names were made of, still escaped. Null for Angel's own."""
         count, text = len(self.feature.sources), names.str.strip_prefix(self.prefix)
         character = r"[^_\\]|\\[\\nr_]" if count > 1 else r"[^\\]|\\[\\nr]"
-        guard = "|".join(literal(rival[0]) for rival in self.rivals)
+        guard = "|".join(literal(rival[0]) for rival in self.rivals + self.taken if rival)
         text = text.str.replace(rf"^\\({guard})", "${1}") if guard else text
         pattern = "_".join([f"((?:{character})+)"] * count)
         return text.str.extract_groups(f"^{pattern}$").struct.unnest().get_columns()
@@ -81,11 +99,16 @@ class Namer:
                 state = (state ^ byte) * FNV_PRIME & 0xFFFFFFFFFFFFFFFF
             slot = (state ^ state >> 32) % buckets
             return f"{self.prefix}#{slot:0{len(str(buckets - 1))}}/{buckets}"
-        return f"{self.prefix}\\{text}" if text.startswith(self.rivals) else self.prefix + text
+        guarded = text.startswith(self.rivals) or text in self.taken
+        return f"{self.prefix}\\{text}" if guarded else self.prefix + text
 
     @cached_property
     def _table(self) -> dict[int, str]:
         return {ord(character): escaped for character, escaped in self._escapes.items()}
+
+
+def unescaped(values: pl.Series) -> pl.Series:
+    return values.str.replace_many({escaped: own for own, escaped in CROSS_ESCAPES.items()})
 
 
 def by_namer(names: pl.Series, namers: Sequence[Namer]) -> Iterator[tuple[Namer, pl.Series]]:

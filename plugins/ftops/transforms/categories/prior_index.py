@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 from uuid import uuid4
@@ -18,10 +19,11 @@ from ftops.engines.table import Context
 from ftops.errors import InputError, quoted
 from ftops.transforms import chain_beside
 from ftops.transforms.categories.encoder import Encoder
-from ftops.transforms.categories.features import SourceColumn
+from ftops.transforms.categories.features import Feature, SourceColumn
 from ftops.transforms.categories.index_text import read_index
+from ftops.transforms.categories.model import E, IndexedModel
+from ftops.transforms.categories.naming import NUMERIC_MARK
 from ftops.transforms.categories.trained_values import HashedValues
-from ftops.transforms.dummy.model import DummyModel
 
 LARGEST_PARSED_INDEX = 1_000_000
 Meanings = dict[str, Any]
@@ -37,7 +39,8 @@ class PriorIndex:
     beside: Meanings = field(default_factory=dict)
     """Those of the model in whose output the index is. Only a store binds a config to them."""
     is_folded: bool = False
-    """As that model's encoder has it."""
+    feature_names: tuple[str, ...] = ()
+    """These two are as that model's encoder has them."""
 
     @classmethod
     def of_version(cls, store: IndexStore, version: Version | None) -> PriorIndex:
@@ -50,8 +53,8 @@ def scratch_writer(context: Context) -> NameWriter:
     return NameWriter(context.scratch.path, context.scratch.put, uuid4().hex)
 
 
-def open_index(location: str, context: Context) -> PriorIndex:
-    """A store, a version of one, a Dummy output, a `featureIndexs` folder, or a file of lines."""
+def open_index(location: str, context: Context, today: Encoder) -> PriorIndex:
+    """A store, a version of one, an output, a `featureIndexs` folder, or a file of lines."""
     unpinned, pin = split_pin(location)
     store = IndexStore(context.storage.path(unpinned))
     path = published(context.storage.path(location))
@@ -60,32 +63,53 @@ def open_index(location: str, context: Context) -> PriorIndex:
     path = path / "featureIndexs" if read_manifest(path) else path
     check_if_owned(path)
     chain = chain_beside(path) if exists(path) else None
-    stage = chain.stages[-1] if chain else None
-    if not stage or not isinstance(model := stage.step, DummyModel):
-        return PriorIndex(scratch_writer(context).all(read_index(path)))
+    stages = [s for s in chain.stages if isinstance(s.step, IndexedModel)] if chain else []
+    model = stages[-1].step if stages else None
+
+    def parsed(features: Sequence[str]) -> NameList:
+        names = read_index(path, features if today.gives_ids else None)
+        return scratch_writer(context).all(names)
+
+    if not isinstance(model, IndexedModel):
+        return PriorIndex(parsed(today.feature_names))
+    encoder, beside = model.encoder, meanings_of(model.encoder, stages[-1].schema)
+    _check_kind(beside, today.gives_ids)
     # A large index comes from the model, which spares parsing its text on the driver.
     whole = len(model.index) > LARGEST_PARSED_INDEX and path.name == "featureIndexs"
-    names = model.index if whole else scratch_writer(context).all(read_index(path))
+    names = model.index if whole else parsed(encoder.feature_names)
     return PriorIndex(
-        names, beside=meanings_of(model.encoder, stage.schema), is_folded=model.encoder.is_folded
+        names, beside=beside, is_folded=encoder.is_folded, feature_names=encoder.feature_names
     )
+
+
+def gives_ids(meanings: Meanings) -> bool:
+    """Whether the index is Categorify's."""
+    return any(own.get("ids") for own in meanings.values())
+
+
+def _check_kind(meanings: Meanings, ids_wanted: bool) -> None:
+    if meanings and gives_ids(meanings) != ids_wanted:
+        theirs, ours = ("Dummy", "Categorify") if ids_wanted else ("Categorify", "Dummy")
+        raise InputError(f"The index is {theirs}'s, and {ours} numbers otherwise. Give it its own.")
 
 
 def meanings_of(encoder: Encoder, schema: Schema) -> Meanings:
     hashed = {source: values and list(values) for source, values in encoder.hashed_values}
-    return {
-        feature.name: {
+
+    def meaning(feature: Feature) -> dict[str, Any]:
+        return {
             "positions": [schema.position(source.column) for source in feature.sources],
             "names": [str(s.column).casefold() for s in feature.sources] if schema.header else None,
             "buckets": feature.buckets,
             "types": [source.read_as for source in feature.sources],
             "hashed_values": [hashed.get(source, []) for source in feature.sources],
-        }
-        for feature in encoder.features
-    }
+        } | ({"ids": True} if encoder.gives_ids else {})
+
+    numeric = (Feature(NUMERIC_MARK + name, ()) for name in encoder.numeric_names)
+    return {feature.name: meaning(feature) for feature in (*encoder.features, *numeric)}
 
 
-def remembering(encoder: Encoder, prior: PriorIndex, schema: Schema) -> Encoder:
+def remembering(encoder: E, prior: PriorIndex, schema: Schema) -> E:
     """The encoder with what the index knows of its values: their types, and hashed spellings."""
     features, hashed = [], dict[SourceColumn, HashedValues]()
     for feature in encoder.features:
@@ -105,6 +129,7 @@ def remembering(encoder: Encoder, prior: PriorIndex, schema: Schema) -> Encoder:
 
 def merged_meanings(prior: PriorIndex, today: Meanings) -> Meanings:
     """Every feature that the index has had. Refuses a change in what existing names mean."""
+    _check_kind(prior.meanings, gives_ids(today))
     for name in today.keys() & prior.meanings.keys():
         before, now = prior.meanings[name], today[name]
         columns = "names" if before["names"] and now["names"] else "positions"
@@ -115,8 +140,9 @@ def merged_meanings(prior: PriorIndex, today: Meanings) -> Meanings:
                     f"and this config has {now[key]}. That would change what its indices mean: "
                     "give the changed feature a new name."
                 )
-    for name in sorted(today.keys() - prior.meanings.keys()):
-        _check_unclaimed(name, prior)
+    known = [*prior.meanings, *prior.feature_names]
+    for name in sorted(today.keys() - known):
+        _check_unclaimed(name, known, prior.names)
     merged = {**today, **prior.meanings}
     for name, now in today.items():
         typed = any(own != "text" for own in now["types"])
@@ -125,19 +151,21 @@ def merged_meanings(prior: PriorIndex, today: Meanings) -> Meanings:
     return merged
 
 
-def _check_unclaimed(feature: str, prior: PriorIndex) -> None:
+def _check_unclaimed(feature: str, known: Sequence[str], index: NameList) -> None:
     """A new f1_f2 must not take over the name of an old value `f2_a_b` of f1."""
-    prefix = f"{feature}_"
-    if not any(prefix.startswith(f"{old}_") for old in prior.meanings):
+    is_numeric, name = feature.startswith(NUMERIC_MARK), feature.removeprefix(NUMERIC_MARK)
+    prefix = f"{name}_"
+    if not any(name.startswith(f"{old}_") for old in known):
         return
-    longer = [f"{old}_" for old in prior.meanings if old.startswith(prefix)]
-    for file in prior.names.files:
+    longer = [f"{old}_" for old in known if old.startswith(prefix)]
+    numeric = [old.removeprefix(NUMERIC_MARK) for old in known if old.startswith(NUMERIC_MARK)]
+    for file in index.files:
         names = file.read()
-        names = names.filter(names.str.starts_with(prefix))
+        names = names.filter(names == name if is_numeric else names.str.starts_with(prefix))
         for other in longer:
             names = names.filter(~names.str.starts_with(other))
-        if len(names):
+        for taken in names.filter(~names.is_in(numeric)).head(1):
             raise InputError(
-                f"The new feature {quoted(feature)} would take over the name {quoted(names[0])}, "
-                "which the index store has for another. Give the new feature a different name."
+                f"The new feature {quoted(name)} would take over the name {quoted(taken)}, "
+                "which the index has for another. Give the new feature a different name."
             )

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
@@ -14,16 +14,9 @@ from ftops import limits
 from ftops.columns.schema import LABEL, TARGET, Column, Schema
 from ftops.errors import InputError, quoted, suggest
 from ftops.options import ColumnList, Config
-from ftops.transforms.categories.features import Feature, SourceColumn
+from ftops.transforms.categories.features import Feature, SourceColumn, checked_name
 
-
-def _name(text: str) -> str:
-    if not text.strip() or re.search(r"[\\\r\n]", text):
-        raise ValueError("a name cannot be empty, or hold a backslash or a line break")
-    return text.strip()
-
-
-Name = Annotated[str, AfterValidator(_name)]
+Name = Annotated[str, AfterValidator(checked_name)]
 
 
 class InputField(Config):
@@ -45,6 +38,7 @@ class IdFeature(Config):
     buckets: int | None = Field(
         default=None, ge=1, le=limits.BUCKETS, description="Hash into N slots."
     )
+    count_threshold: int | None = Field(default=None, ge=1, description="In place of the job's.")
 
 
 class CombFeature(IdFeature):
@@ -73,11 +67,8 @@ class DummyConfig(Config):
         features = [feature.name for feature, _ in self.dependencies]
         if TARGET not in fields:
             raise ValueError('fields needs one named "target": the label, or a row ID')
-        if not features:
-            raise ValueError("feature_cross lists no feature")
         for kind, names in ("field", fields), ("feature", features):
-            name, uses = Counter(names).most_common(1)[0]
-            if uses > 1:
+            for name in (name for name, uses in Counter(names).items() if uses > 1):
                 raise ValueError(f"the {kind} {quoted(name)} is listed twice")
         for feature, needed in self.dependencies:
             if isinstance(feature, CombFeature) and len(needed) < 2:
@@ -103,17 +94,21 @@ class DummyConfig(Config):
                 found.append((field.name, _column(field, schema)))
         return tuple(found)
 
-    def features(self, schema: Schema) -> tuple[Feature, ...]:
-        fields, binned = {field.name: field for field in self.fields}, set(schema.binned)
+    def features(
+        self, schema: Schema, plain: Callable[[Column], SourceColumn]
+    ) -> tuple[Feature, ...]:
+        fields = {field.name: field for field in self.fields}
 
         def source(field: InputField, hashed: bool) -> SourceColumn:
-            column, keep = _column(field, schema), field.zero_is_value
-            keep = column in binned if keep is None else keep
-            return SourceColumn(column, keep, hashed, schema.field(column).read_as)
+            own, keep = plain(_column(field, schema)), field.zero_is_value
+            return replace(own, keeps_zero=own.keeps_zero if keep is None else keep, hashed=hashed)
 
         return tuple(
             Feature(
-                own.name, tuple(source(fields[n], bool(own.buckets)) for n in needed), own.buckets
+                own.name,
+                tuple(source(fields[name], bool(own.buckets)) for name in needed),
+                own.buckets,
+                own.count_threshold,
             )
             for own, needed in self.dependencies
         )

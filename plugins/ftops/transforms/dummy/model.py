@@ -4,39 +4,36 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any
 
 from ftops.artifacts.model_file import saved
-from ftops.artifacts.names import NameList
 from ftops.artifacts.paths import Folder
 from ftops.columns.batch import Batch
 from ftops.columns.fields import Vector
+from ftops.columns.labels import is_positive_cell
 from ftops.columns.schema import TARGET, Column, Schema
 from ftops.columns.vectors import Vectors
 from ftops.core.reading import Inputs, Reading
 from ftops.core.step import RowFunction, Step
 from ftops.engines.base import Each, each_here
 from ftops.engines.vocabulary import Lookup
-from ftops.libs import np
-from ftops.transforms.categories.encoder import Encoder
-from ftops.transforms.categories.features import SourceColumn
+from ftops.errors import quoted
+from ftops.libs import Array, np
 from ftops.transforms.categories.index_text import write_index
-from ftops.transforms.categories.keys import Keys
-from ftops.transforms.categories.row_encoder import row_encoder
+from ftops.transforms.categories.model import IndexedModel
+from ftops.transforms.categories.row_encoder import row_namer
+from ftops.transforms.dummy.reading import DummyEncoder, Instances
+from ftops.transforms.dummy.rows import vectors_of
+from ftops.transforms.selection import Selection
 
 
 @saved("dummy")
 @dataclass(frozen=True)
-class DummyModel(Step[Keys]):
-    encoder: Encoder
-    index: NameList
+class DummyModel(IndexedModel[DummyEncoder]):
     field_names: tuple[tuple[str, Column], ...]
-    shapes_values: ClassVar[bool] = False
-
-    @property
-    def reading(self) -> Encoder:
-        return self.encoder
+    numeric_indices: tuple[int, ...] = ()
+    other_indices: tuple[int, ...] = ()
+    """For each feature, the index of its rare and unseen values, or -1."""
 
     @property
     def outputs(self) -> Sequence[Column]:
@@ -47,36 +44,59 @@ class DummyModel(Step[Keys]):
         return self.encoder.target
 
     @property
+    def carried(self) -> Sequence[str]:
+        return self.encoder.keep
+
+    @property
     def aliases(self) -> Mapping[str, str]:
         return {name: str(column) for name, column in self.field_names}
 
-    @cached_property
-    def lookup(self) -> Lookup:
-        return Lookup(self.index)
+    def transform(self, inputs: Instances) -> Vectors:
+        indices = (np.array(own, np.int64) for own in (self.numeric_indices, self.other_indices))
+        return vectors_of(inputs, *indices)
 
-    @cached_property
-    def _matching(self) -> dict[frozenset[SourceColumn], Encoder]:
-        return {}
+    def tally(self, inputs: Instances, results: Vectors) -> Array:
+        """With a `positive_label`, how many rows are 0, and how many are not."""
+        if self.encoder.positive_label is None:
+            return np.zeros(2, int)
+        zeros = (inputs.batch.cells(TARGET) == 0).sum()
+        return np.array([zeros, len(inputs.batch) - zeros])
 
-    def reading_for(self, schema: Schema, each: Each) -> Encoder:
-        if (typed := self.encoder.typed_sources(schema)) not in self._matching:
-            self._matching[typed] = self.encoder.matching(self.index, schema, each)
-        return self._matching[typed]
-
-    def transform(self, inputs: Keys) -> Vectors:
-        return inputs.vectors()
+    def remarks(self, schema: Schema, tally: Array) -> list[str]:
+        label = quoted(self.encoder.positive_label)
+        all_zero = tally[0] and not tally[1] and not schema.field(TARGET).row_number
+        return [f"No target is the positive_label {label}, so all are 0."] if all_zero else []
 
     def output_schema(self, schema: Schema) -> Schema:
-        target = replace(schema.field(self.row_id), name=TARGET, row_label=False)
-        return Schema((target,), vector=Vector(0, len(self.index), indexed=True))
-
-    @cached_property
-    def _numbers(self) -> dict[str, int]:
-        names = self.lookup.series().to_list()
-        return dict(zip(names, range(len(names)), strict=True))
+        kept = (schema.field(name) for name in self.carried if name in schema.positions)
+        vector = Vector(0, len(self.index), indexed=True, valued=bool(self.numeric_indices))
+        return Schema((self.encoder.target_field(schema), *kept), vector=vector)
 
     def row_function(self, schema: Schema) -> RowFunction:
-        return row_encoder(self.reading_for(schema, each_here), self._numbers, schema)
+        encoder, positions = self.reading_for(schema, each_here), self.positions
+        name_row = row_namer(encoder, schema)
+        read_numbers = Selection(encoder.numbers).row_reader(schema)
+        others = self.other_indices or [-1] * len(encoder.features)
+        field, label = schema.field(encoder.target), encoder.positive_label
+
+        def encode(row: list[Any]) -> list[Any]:
+            target, *cells = row
+            if label is not None:
+                positive = is_positive_cell(target, field, label)
+                target = None if positive is None else int(positive)
+            target = target.strip() if isinstance(target, str) else target
+            named = zip(name_row(cells), others, strict=True)
+            found = {positions.get(name, other) for own, other in named for name in own if name}
+            found.discard(-1)
+            if not encoder.numbers:
+                return [target, *sorted(found)]
+            numbers = read_numbers(cells[-len(encoder.numbers) :]).ravel().tolist()
+            entries = [
+                own for own in zip(self.numeric_indices, numbers, strict=True) if abs(own[1]) > 0
+            ]
+            return [target, *sorted(entries + [(index, 1.0) for index in found])]
+
+        return encode
 
     def inverse(self, schema: Schema) -> Step[Any]:
         return Decoder(KnownIndices(self.lookup))
@@ -118,7 +138,7 @@ class Decoder(Step[Inputs]):
     def transform(self, inputs: Inputs) -> Vectors:
         vectors = inputs.batch.vectors
         names = self.known.names.series().gather(vectors.indices)
-        return Vectors(vectors.lengths, np.arange(len(names)), items=names)
+        return Vectors(vectors.lengths, np.arange(len(names)), vectors.entries, names)
 
     def output_schema(self, schema: Schema) -> Schema:
-        return replace(schema, vector=Vector(0, 0, indexed=True, named=True))
+        return replace(schema, vector=Vector(0, 0, indexed=True, named=True, valued=schema.valued))

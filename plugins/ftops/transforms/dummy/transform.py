@@ -1,62 +1,72 @@
-"""Dummy's options, and how a run grows the index."""
+"""Dummy's options, and the rows that may grow its index."""
 
 from __future__ import annotations
 
-import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from ftops.artifacts.index_store import IndexStore, split_pin
-from ftops.artifacts.names import NameList, NameWriter
+from ftops.artifacts.names import NameFile, NameList
 from ftops.artifacts.paths import Storage
 from ftops.columns.batch import Batch
 from ftops.columns.fields import Field as TypedField
-from ftops.columns.schema import TARGET, Column, Schema
-from ftops.columns.values import NO_TARGET, to_numbers, unusable_ids
-from ftops.core.dividing import fitting_memory
+from ftops.columns.schema import INDICES, LABEL, TARGET, VALUES, Column, Schema
+from ftops.columns.values import missing_values, to_numbers
 from ftops.core.runner import with_row_numbers
-from ftops.core.step import Fitted, Transform
-from ftops.engines.base import Admission, KeyTotals
+from ftops.core.step import Fitted
+from ftops.engines.base import Admission, Each
 from ftops.engines.table import Context, Table
 from ftops.errors import InputError, quoted
-from ftops.libs import Array, np, pl
-from ftops.options import ConfigSource
+from ftops.libs import Array, pl
+from ftops.options import AnyColumns, ColumnList, ConfigSource, Crosses, Texts, Word
 from ftops.sampling.draws import sample
-from ftops.transforms.categories.angel import find_angel_entries
-from ftops.transforms.categories.encoder import Encoder
-from ftops.transforms.categories.features import SourceColumn
+from ftops.transforms.categories.features import TI_ONE_SKIPS, SourceColumn, features_of
+from ftops.transforms.categories.growing import IndexedTransform
 from ftops.transforms.categories.keys import Keys
-from ftops.transforms.categories.prior_index import (
-    PriorIndex,
-    meanings_of,
-    merged_meanings,
-    open_index,
-    remembering,
-    scratch_writer,
-)
-from ftops.transforms.categories.trained_values import HashedValues
 from ftops.transforms.dummy.config import DummyConfig
 from ftops.transforms.dummy.model import DummyModel
+from ftops.transforms.dummy.reading import DummyEncoder
 
-log = logging.getLogger(__name__)
+EXTEND_OR_NOT = (
+    'Pass mode="frozen" to encode it with the index as it is, or mode="extend" to add its features.'
+)
 
-ALWAYS_ADMITTED = 1 << 50  # as a count
-Hashed = Mapping[SourceColumn, HashedValues]
 
-
-class Dummy(Transform):
+class Dummy(IndexedTransform):
     """Cross features, then one-hot them by an index that never shifts."""
 
-    config: DummyConfig | ConfigSource = Field(description="A JSON file, or its content.")
-    feature_index: str | None = Field(
-        default=None,
-        description="An earlier `featureIndexs`, or an index store (`store@7` pins a version).",
+    target: str | None = Field(
+        default=None, description="In place of a config: the label or row ID. Default: `target`."
     )
-    index_store: str | None = Field(
-        default=None, description="A folder of versions that runs share."
+    columns: ColumnList | None = Field(
+        default=None, description="In place of a config: the columns to one-hot."
+    )
+    crosses: Crosses | None = Field(
+        default=None, description="In place of a config: lists of columns to cross."
+    )
+    config: DummyConfig | ConfigSource | None = Field(
+        default=None, description="A JSON file, or its content."
+    )
+    numeric: ColumnList | None = Field(
+        default=None, description="Columns that get one index each, and carry their value."
+    )
+    keep: ColumnList | None = Field(
+        default=None, description="Columns to copy beside the features. Parquet only."
+    )
+    other: bool = Field(
+        default=False, description="Give each feature an index for its rare and unseen values."
+    )
+    positive_label: Word | None = Field(
+        default=None, description="The target that is written as 1. All others are 0."
+    )
+    skip_values: Texts | None = Field(
+        default=None, description="Values that yield no feature. Default: 0 and -1 with a config."
+    )
+    multi_value: AnyColumns | None = Field(
+        default=None, description="Columns to split at a vertical bar. Default: all with a config."
     )
     mode: Literal["extend", "frozen"] | None = Field(
         default=None,
@@ -65,210 +75,175 @@ class Dummy(Transform):
     neg_sample_rate: float = Field(
         default=1.0, gt=0, le=1, description="The share of rows with target 0 or -1 to keep."
     )
-    count_threshold: int = Field(
-        default=1, ge=1, description="Leave out new features in fewer rows."
-    )
     max_features: int | None = Field(
         default=None, ge=1, description="Cap the index, most frequent first."
     )
-    path_options = ("feature_index", "index_store")
+
     comes_last = True
     operator_stem = "DummyEncode"
-    extra_keys = (
-        "instances", "featureIndexs", "featureCount", "numFeatures", "newFeatures", "unseen",
-        "index", "indexVersion",
-    )  # fmt: skip
+    extra_keys = ("instances", "featureCount", *IndexedTransform.extra_keys)
 
     @model_validator(mode="after")
-    def _has_index(self) -> Self:
-        if self.mode == "frozen" and self.feature_index is None and self.index_store is None:
-            raise ValueError("frozen needs a feature_index or an index_store")
-        if self.index_store and split_pin(self.index_store)[1] is not None:
-            raise ValueError("index_store takes no @version; pin one with feature_index")
+    def _one_form(self) -> Self:
+        if self.config is not None:
+            self.check_one_form("columns", "crosses", "target")
+        elif not (self.columns or self.crosses or self.numeric):
+            raise ValueError("give columns, crosses or numeric, or a config")
         return self
 
     @property
-    def settings(self) -> DummyConfig:
-        assert isinstance(self.config, DummyConfig)
-        return self.config
+    def settings(self) -> DummyConfig | None:
+        return self.config if isinstance(self.config, DummyConfig) else None
 
     @property
-    def learns(self) -> bool:
-        return self.mode != "frozen"
+    def _target_item(self) -> str:
+        return self.settings.target_field.column if self.settings else self.target or TARGET
 
     def column_items(self) -> list[str]:
+        lists = self.columns, *(self.crosses or ()), self.numeric, self.keep
+        items = [item for own in lists for item in own or ()]
+        if not self.settings:
+            return [self._target_item, *items]
         fields = self.settings.fields
-        return [*(f.column for f in fields), *(f.name for f in fields if f.column.isdigit())]
+        return [
+            *(f.column for f in fields),
+            *(f.name for f in fields if f.column.isdigit()),
+            *items,
+        ]
 
-    def reading(self, schema: Schema, storage: Storage) -> Encoder:
-        features = self.settings.features(schema)
-        names = tuple(sorted(feature.name for feature in features))
-        target = self.settings.target(schema) if self._has_target(schema) else TARGET
-        return Encoder(target, features, names)
+    def _target(self, schema: Schema) -> str | None:
+        """None where prediction data has none."""
+        try:
+            return LABEL if schema.sparse else str(schema.single(self._target_item))
+        except InputError as error:
+            if schema.header and self.mode == "frozen":
+                return None
+            raise (
+                error
+                if self.target or self.config
+                else InputError("Dummy needs target: the label's column.")
+            ) from None
+
+    def _source(self, schema: Schema) -> Callable[[Column], SourceColumn]:
+        skipped: tuple[str, ...] = TI_ONE_SKIPS if self.config else ()
+        if self.skip_values is not None:
+            skipped = tuple(dict.fromkeys(missing_values(tuple(self.skip_values))))
+        splits_all = self.config is not None and self.multi_value is None
+        split, binned = set(schema.resolve(self.multi_value or ())), set(schema.binned)
+
+        def source(column: Column) -> SourceColumn:
+            plain = SourceColumn.of(column, schema, splits_all or column in split)
+            return replace(plain, keeps_zero=column in binned, skip_values=skipped)
+
+        return source
+
+    def reading(self, schema: Schema, storage: Storage) -> DummyEncoder:
+        if self.settings:
+            features = self.settings.features(schema, self._source(schema))
+        else:
+            lists = self.columns or (), self.crosses or ()
+            features = features_of(schema, *lists, self._source(schema))
+        encoder = DummyEncoder(
+            features,
+            tuple(sorted(feature.name for feature in features)),
+            target=self._target(schema) or self._target_item,
+            positive_label=None if self.positive_label is None else str(self.positive_label),
+            numbers=schema.resolve(self.numeric or ()),
+            keep=tuple(map(str, schema.resolve(self.keep or ()))),
+            has_others=self.other,
+        )
+        if not encoder.columns:
+            raise InputError("The config's feature_cross lists no feature.")
+        if encoder.target in (encoder.numbers if self.config else encoder.columns):
+            raise InputError(
+                f"As a feature, {schema.label(encoder.target)} would give the target away."
+            )
+        for name in encoder.keep:
+            if name in (TARGET, INDICES, VALUES) or schema.sparse:
+                raise InputError(f"{quoted(name)} cannot be kept beside the features.")
+        return encoder
 
     def check(self, table: Table[Batch]) -> Callable[[Batch], Batch]:
-        if not self._has_target(table.schema):
-            return lambda batch: batch
         encoder = self.reading(table.schema, table.context.storage)
-        return lambda batch: encoder.without_crowded(_with_targets(batch, encoder.target))
+        has_target = self._target(table.schema) is not None
 
-    def _has_target(self, schema: Schema) -> bool:
-        named = schema.header and self.mode == "frozen"
-        return not named or TARGET in dict(self.settings.field_names(schema))
+        def check(batch: Batch) -> Batch:
+            batch = encoder.with_targets(batch) if has_target else batch
+            return encoder.without_crowded(encoder.with_numbers(batch)[0])
+
+        return check
 
     def fit(self, table: Table[Batch]) -> Fitted:
-        context = table.context
-        if not self._has_target(table.schema):
-            table = with_row_numbers(table, self.settings.target_field.column)
-        target = self.settings.target(table.schema)
-        given = None if self.feature_index is None else open_index(self.feature_index, context)
-        store = None
-        if self.index_store is not None:
-            store = IndexStore(context.storage.path(self.index_store))
-        if self.mode == "frozen":
-            prior = PriorIndex.of_version(store, store.open(None)) if store and not given else given
-            assert prior
-            encoder = self._encoder(table, prior)
-            table = fitting_memory(table.map(lambda batch: _with_targets(batch, target)), encoder)
-            keys = table.map(encoder.read)
-            return self._fitted(encoder, keys, prior, 0)
+        if self._target(table.schema) is None:
+            table = with_row_numbers(table, self._target_item)
+        plain = self.reading(table.schema, table.context.storage)
+        if self.learns:
+            table = sample(table, self.neg_sample_rate, "negatives", partial(_negatives, plain))
+        grown = self.grown(table.map(plain.with_targets), plain)
+        indices = _indices(grown.encoder.reserved, grown.index, table.context.engine.each)
+        for name in (name for name in grown.encoder.reserved if name not in indices):
+            raise InputError(f"The index has no {quoted(name)}. Extend it with the same options.")
+        model = DummyModel(
+            grown.encoder,
+            grown.index,
+            self.settings.field_names(table.schema) if self.settings else (),
+            tuple(indices[name] for name in plain.numeric_names),
+            tuple(indices.get(name or "", -1) for name in plain.others) if self.other else (),
+        )
+        return Fitted(model, grown.keys, grown.result)
 
-        table = sample(table, self.neg_sample_rate, "negatives", lambda b: _negatives(b, target))
-        table = table.map(lambda batch: _with_targets(batch, target))
-        if store:
-            return self._extend_store(table, store, given)
-        prior = replace(given, store=None, version=None) if given else PriorIndex()
-        encoder = self._encoder(table, prior)
-        keys, counts, hashed = self._count(table, encoder)
-        added = self._new_names(counts, encoder, prior, scratch_writer(context))
-        final = PriorIndex(prior.names + added)
-        return self._fitted(encoder.with_hashed(hashed), keys, final, len(added))
+    def admission(self, encoder: DummyEncoder, prior: NameList, context: Context) -> Admission:
+        room = None if self.max_features is None else max(self.max_features - len(prior), 0)
+        if self.max_features is not None and room is not None:
+            if (slots := sum(own.buckets or 0 for own in encoder.features)) > self.max_features:
+                raise InputError(f"max_features leaves no room for the config's {slots:,} buckets.")
+            known = _indices(encoder.reserved, prior, context.engine.each)
+            if (new := len(encoder.reserved) - len(known)) > max(
+                room - slots * (not prior.files), 0
+            ):
+                raise InputError(
+                    f"max_features leaves no room for {new:,} numeric and other indices."
+                )
+        groups = {
+            namer.prefix: Admission(namer.feature.count_threshold or self.count_threshold)
+            for namer in encoder.namers
+        }
+        differ = any(own.count_threshold for own in encoder.features)
+        return Admission(self.count_threshold, room, groups if differ else {})
 
-    def _encoder(self, table: Table[Batch], prior: PriorIndex) -> Encoder:
-        schema, each = table.schema, table.context.engine.each
-        encoder = remembering(self.reading(schema, table.context.storage), prior, schema)
-        names = merged_meanings(prior, meanings_of(encoder, schema))
-        encoder = replace(encoder, feature_names=tuple(sorted(names)))
-        encoder = replace(encoder, angel=find_angel_entries(prior.names, encoder.namers, each))
-        return encoder.matching(prior.names, schema, each)
-
-    def _count(
-        self, table: Table[Batch], encoder: Encoder
-    ) -> tuple[Table[Keys], KeyTotals, Hashed]:
-        keys = fitting_memory(table, encoder).map(encoder.read)
-        keys = keys if table.context.divides else keys.cache()
-        counts = keys.parts.sum_by_key("count", lambda own: _with_slots(own, encoder))
-        if self.mode is None and (self.feature_index or self.index_store):
-            field = table.schema.field(encoder.target)
+    def check_counted(self, keys: Table[Keys], encoder: DummyEncoder) -> None:
+        has_index = bool(self.feature_index or self.index_store)
+        if encoder.positive_label is not None and not (has_index and self.mode):
+            if not keys.parts.reduce("read", lambda own: own.batch.cells(TARGET).sum()):
+                raise InputError(
+                    f"No target is the positive_label {quoted(encoder.positive_label)}. "
+                    + (f"This may be prediction data. {EXTEND_OR_NOT}" if has_index else "")
+                )
+        elif has_index and not self.mode:
+            field = keys.schema.field(encoder.target)
             odd = keys.parts.reduce(
-                "read", lambda k: _odd_label(k.batch.cells(TARGET), field), _first
+                "read", lambda own: _odd_label(own.batch.cells(TARGET), field), _first
             )
             if odd is not None:
                 raise InputError(
                     f"The target {quoted(odd)} is not 0, 1 or -1, so this may be prediction data. "
-                    'Pass mode="frozen" to encode it with the index as it is, or mode="extend" '
-                    "to add its features."
-                )
-        if not any(source.hashed for source in encoder.sources):
-            return keys, counts, {}
-        return keys, counts, keys.parts.reduce("read", lambda own: own.hashed, _both)
-
-    def _new_names(
-        self, counts: KeyTotals, encoder: Encoder, prior: PriorIndex, writer: NameWriter
-    ) -> NameList:
-        room = None
-        if self.max_features is not None:
-            if (slots := sum(own.buckets or 0 for own in encoder.features)) > self.max_features:
-                raise InputError(f"max_features leaves no room for the config's {slots:,} buckets.")
-            room = max(self.max_features - len(prior.names), 0)
-        return counts.new_names(prior.names, Admission(self.count_threshold, room), writer)
-
-    def _extend_store(
-        self, table: Table[Batch], store: IndexStore, seed: PriorIndex | None
-    ) -> Fitted:
-        """Publish the next version. When another run gets there first, renumber on top of its."""
-        context = table.context
-        store.check_writable()
-        counted: tuple[Encoder, Table[Keys], KeyTotals, Hashed] | None = None
-        while True:
-            newest = PriorIndex.of_version(store, store.newest())
-            if seed and newest.version:
-                _check_seeded(newest, seed)
-            prior = seed if seed and not newest.version else newest
-            encoder = self._encoder(table, prior)
-            if counted is None or not _same_names(counted[0], encoder):
-                counted = encoder, *self._count(table, encoder)
-            _, keys, counts, hashed = counted
-            encoder = encoder.with_hashed(hashed)
-            meanings = merged_meanings(prior, meanings_of(encoder, table.schema))
-            if not newest.version:
-                log.warning("*** Creating a NEW index store at %s ***", store.path)
-            if prior is seed:
-                store.publish(None, _copied(seed.names, store, context), context.run, meanings)
-                continue
-            added = self._new_names(counts, encoder, newest, store.writer())
-            version = newest.version
-            if not version or len(added) or meanings != version.config:
-                version = store.publish(version, added, context.run, meanings)
-            if version:
-                store.mark(version)
-                return self._fitted(
-                    encoder, keys, PriorIndex.of_version(store, version), len(added)
+                    + EXTEND_OR_NOT
                 )
 
-    def _fitted(self, encoder: Encoder, keys: Table[Keys], final: PriorIndex, added: int) -> Fitted:
-        result: dict[str, Any] = {"newFeatures": added}
-        if final.store and final.version:
-            number = final.version.number
-            result |= {"indexVersion": number, "index": f"{final.store.path}@{number}"}
-        names = self.settings.field_names(keys.schema)
-        return Fitted(DummyModel(replace(encoder, spellings=()), final.names, names), keys, result)
 
+def _indices(names: Sequence[str], index: NameList, each: Each) -> dict[str, int]:
+    """Of those names that the index has."""
 
-def _same_names(first: Encoder, second: Encoder) -> bool:
-    """Whether counts taken under one hold for the other. Spellings are never taken for equal."""
-    alike = first.namers == second.namers and first.spellings == second.spellings
-    return alike and (first.angel is None) == (second.angel is None)
+    def found(place: tuple[int, NameFile]) -> list[tuple[Any, ...]]:
+        own = place[1].read().to_frame("name").with_row_index(offset=place[0])
+        return own.filter(pl.col("name").is_in(names)).rows()
 
-
-def _copied(names: NameList, store: IndexStore, context: Context) -> NameList:
-    writer = store.writer()
-    files = context.engine.each("index", lambda n: names.write_chunk(n, writer), names.chunks())
-    return NameList(tuple(files))
-
-
-def _check_seeded(newest: PriorIndex, seed: PriorIndex) -> None:
-    for start, file in seed.names.with_starts():
-        if not newest.names.read(start, start + file.count).equals(file.read()):
-            raise InputError(
-                "The index store does not start with the entries of feature_index, which can "
-                "only seed an empty store. Leave feature_index out, or use a new store."
-            )
-
-
-def _with_slots(keys: Keys, encoder: Encoder) -> pl.DataFrame:
-    """The first part also brings every bucket, so that each has an index whether used or not."""
-    hashed = [namer for namer in encoder.namers if namer.feature.buckets]
-    if keys.batch.ledger.part or not hashed:
-        return keys.keys
-    slots = pl.concat([n.slot_names(pl.Series(np.arange(n.feature.buckets or 0))) for n in hashed])
-    reserved = slots.to_frame("name").with_columns(count=pl.lit(ALWAYS_ADMITTED, pl.Int64))
-    return pl.concat([keys.keys, reserved])
+    files = list(index.with_starts()) if names else []
+    return {name: number for own in each("index", found, files) for number, name in own}
 
 
 def _first(first: object, second: object) -> Any:
     return second if first is None else first
-
-
-def _both(first: Hashed, second: Hashed) -> Hashed:
-    return {source: values + second[source] for source, values in first.items()}
-
-
-def _with_targets(batch: Batch, target: str) -> Batch:
-    cells = batch.cells(target)
-    if batch.schema.field(target).missing is not None or cells.dtype.is_float():
-        cells = batch.values(target)
-    return batch.reject(unusable_ids(cells), lambda _: (target, NO_TARGET))
 
 
 def _odd_label(cells: pl.Series, field: TypedField) -> object:
@@ -278,10 +253,11 @@ def _odd_label(cells: pl.Series, field: TypedField) -> object:
     return odd[0] if len(odd) else None
 
 
-def _negatives(batch: Batch, target: Column) -> Array:
-    cells, field = batch.cells(target), batch.schema.field(target)
+def _negatives(encoder: DummyEncoder, batch: Batch) -> Array:
+    cells, field = encoder.targets(batch), encoder.target_field(batch.schema)
     if (odd := _odd_label(cells, field)) is not None:
         raise InputError(
-            f"neg_sample_rate needs labels 0, 1 and -1, but a target is {quoted(odd)}."
+            f"neg_sample_rate needs labels 0, 1 and -1, or a positive_label, but a target is "
+            f"{quoted(odd)}."
         )
     return (to_numbers(cells, field)[0] <= 0).fill_null(False).to_numpy()

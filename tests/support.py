@@ -143,6 +143,7 @@ def every_transform():
         "quantile": ftops.Quantile(columns="1-3", distribution="normal", quantiles=50),
         "power": ftops.Power(columns="1-3"),
         "impute": ftops.Impute(config=filling),
+        "categorify": ftops.Categorify(columns="3", crosses="1,3", count_threshold=2),
         "derive": ftops.Derive(
             config={"1-2": "ln(1 + greatest(_, 0))", "3": "coalesce(_, -1) + round(c1)"}
         ),

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from ftops.jobs.serving import Model
     from ftops.sampling.resample import Resample
     from ftops.sampling.split import Split
+    from ftops.transforms.categorify import Categorify
     from ftops.transforms.derive import Derive
     from ftops.transforms.discrete import Discrete
     from ftops.transforms.drop import Drop
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "PCA",
+    "Categorify",
     "Derive",
     "Discrete",
     "DriftError",

@@ -14,7 +14,16 @@ from ftops.engines.spark.engine import DRIVER_KEYS_SETTING, SparkEngine
 from ftops.engines.spark.session import EMBEDDED
 from ftops.io import parts
 from tests.servers import python_without_ftops
-from tests.support import content, dummy, every_transform, manifest, mixed_rows, scaler, text
+from tests.support import (
+    content,
+    dummy,
+    dummy_config,
+    every_transform,
+    manifest,
+    mixed_rows,
+    scaler,
+    text,
+)
 
 pytestmark = pytest.mark.xdist_group("spark")
 JOBS = {
@@ -189,3 +198,21 @@ def test_parts_that_swell(bench, spark):
         patch.setattr(parts, "PART_BYTES", 1 << 25)
         local, on_spark = bench.run(job, path), bench.run(job, path, spark_session=spark)
     assert (content(on_spark), len(os.listdir(local["data"]))) == (content(local), 5)
+
+
+def test_steps_after_a_vocabulary_too_large_for_the_driver(bench, spark):
+    first = bench.run(ftops.Categorify(columns="1,4", multi_value="4"), mixed_rows(40, seed=1))
+    config = dummy_config(["f1", "f3"], ["f1_f3"])
+    config["feature_cross"]["id_features"][0]["count_threshold"] = 2
+    steps = [
+        ftops.Categorify(
+            columns="1,4", multi_value="4", max_features=60, feature_index=first["featureIndexs"]
+        ),
+        ftops.Derive(config={"2": "c1 * 2"}),
+        ftops.Drop(columns="5"),
+        ftops.Dummy(config=config, numeric="2", other=True),
+    ]
+    path, job = bench.file(mixed_rows()), ftops.Pipeline(config={"steps": steps})
+    large = bench.run(job, path, spark_session=spark, spark_conf={DRIVER_KEYS_SETTING: 10})
+    assert {"number", "look up"} <= manifest(large)["seconds"].keys()
+    assert content(large) == content(bench.run(job, path))

@@ -67,8 +67,8 @@ def test_a_row_gives_what_the_batch_gave(bench, job):
 def test_bad_rows_that_are_set_aside_leave_no_mark(bench, job):
     """Each has numbers far from the others', which would move any fit that saw them."""
     bad = [[1, 1e6], ["", 1e6, "x", "x", "leak", "7"], ["", "x", 1e6, "x", "leak", "7"]]
-    if isinstance(job, ftops.Drop):
-        bad = bad[:1]  # It reads no cell.
+    if isinstance(job, ftops.Drop | ftops.Categorify):
+        bad = bad[:1]  # They take any cell.
     elif not isinstance(job, ftops.Impute | ftops.PCA | ftops.Normalizer):
         bad.append(["", "x", "x", 1e6, "leak", "7"])  # A pipeline's first step takes this one.
     dirty = bench.run(job, [*ROWS[:200], *bad, *ROWS[200:]], on_bad_rows="set-aside")
@@ -95,11 +95,12 @@ def test_libsvm_gives_what_columns_give_in_files_matrices_and_rows(bench, name):
     # In columns, these move the others up. Given the last columns, that changes nothing.
     if name in ("pca", "normalizer", "drop"):
         job = job.model_copy(update={"columns": ("3-4",)})
+    job = job.model_copy(update={"crosses": ()}) if name == "categorify" else job
     rows = [[y, a, b, c or 0, len(tags) % 3] for y, a, b, c, tags, _ in ROWS[:60]]
     words = [[str(y), *(f"{at}:{v}" for at, v in enumerate(row, 1) if v)] for y, *row in rows]
     as_libsvm = "".join(" ".join(row) + "\n" for row in words)
     fit = bench.run(job, as_libsvm, output_format="libsvm")
-    width = fit.get("numFeatures", 4)
+    width = fit["numFeatures"] if "instances" in fit else 4
 
     def parsed(content):
         return datasets.load_svmlight_file(

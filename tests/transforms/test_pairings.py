@@ -82,6 +82,9 @@ JOBS = {
     "normalizer": ftops.Normalizer(columns="x,narrow"),
     "pca": ftops.PCA(columns="x,narrow", k=2),
     "impute": IMPUTE,
+    "categorify": ftops.Categorify(
+        columns="narrow,count,flag-city", crosses=["flag,time", "city,tags"], multi_value="tags"
+    ),
     "derive": ftops.Derive(
         config={
             "x-price": "ln(1 + _) * 2",

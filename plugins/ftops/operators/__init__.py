@@ -3,6 +3,7 @@
 from ftops.operators.folds import cross_validate
 from ftops.operators.generated import (
     ApplyOperator,
+    CategorifyOperator,
     DeriveOperator,
     DiscreteOperator,
     DropOperator,
@@ -20,6 +21,7 @@ from ftops.operators.generated import (
 
 __all__ = [
     "ApplyOperator",
+    "CategorifyOperator",
     "DeriveOperator",
     "DiscreteOperator",
     "DropOperator",

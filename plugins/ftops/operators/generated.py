@@ -61,6 +61,51 @@ class JobOperator(FtopsOperator):
         self.take(locals())
 
 
+class CategorifyOperator(JobOperator):
+    """Replace each value by an int32: 0 for missing, 1 for rare or unseen, the rest from 2."""
+
+    command = "categorify"
+    result_keys = (
+        "data",
+        "model",
+        "cardinalities",
+        "featureIndexs",
+        "numFeatures",
+        "newFeatures",
+        "unseen",
+        "index",
+        "indexVersion",
+    )
+    path_options = ("feature_index", "index_store")
+    template_fields = (
+        *JobOperator.template_fields,
+        "feature_index",
+        "index_store",
+        "mode",
+        "count_threshold",
+        "columns",
+        "crosses",
+        "multi_value",
+        "max_features",
+    )
+
+    def __init__(
+        self,
+        *,
+        feature_index: PathOption | None = UNSET,
+        index_store: PathOption | None = UNSET,
+        mode: Option[str] = None,
+        count_threshold: Option[int] = None,
+        columns: Option[Any] = None,
+        crosses: Option[Any] = None,
+        multi_value: Option[Any] = None,
+        max_features: Option[int] = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.take(locals())
+
+
 class DeriveOperator(JobOperator):
     """Compute columns from the same row, in SQL."""
 
@@ -296,15 +341,16 @@ class PipelineOperator(JobOperator):
     result_keys = (
         "data",
         "model",
-        "bounds",
-        "instances",
-        "featureCount",
+        "cardinalities",
         "featureIndexs",
         "numFeatures",
         "newFeatures",
         "unseen",
         "index",
         "indexVersion",
+        "bounds",
+        "instances",
+        "featureCount",
     )
     template_fields = (*JobOperator.template_fields, "config")
 
@@ -320,15 +366,16 @@ class ApplyOperator(JobOperator):
     result_keys = (
         "data",
         "model",
-        "bounds",
-        "instances",
-        "featureCount",
+        "cardinalities",
         "featureIndexs",
         "numFeatures",
         "newFeatures",
         "unseen",
         "index",
         "indexVersion",
+        "bounds",
+        "instances",
+        "featureCount",
         "maxPsi",
         "maxUnseenRate",
         "maxMissingRate",

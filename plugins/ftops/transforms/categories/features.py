@@ -57,6 +57,11 @@ class Feature:
     count_threshold: int | None = None
 
     @property
+    def output(self) -> Column:
+        """For a transform that replaces a column, and adds a cross."""
+        return self.sources[0].column if len(self.sources) == 1 else self.name
+
+    @property
     def is_listed(self) -> bool:
         return any(source.splits for source in self.sources)
 
@@ -92,3 +97,11 @@ def features_of(
         if uses > 1:
             raise InputError(f"Two features would be named {quoted(name)}. Rename a column.")
     return tuple(features)
+
+
+def check_new_columns(features: Sequence[Feature], schema: Schema) -> None:
+    for feature in features:
+        if schema.sparse and (len(feature.sources) > 1 or feature.is_listed):
+            raise InputError("libsvm has no place for a cross or a list.")
+        if len(feature.sources) > 1 and schema.find(feature.name):
+            raise InputError(f"The cross {quoted(feature.name)} has the name of another column.")

@@ -23,6 +23,7 @@ class IndexedModel(Step[Any], Generic[E]):
     index: NameList
 
     shapes_values: ClassVar[bool] = False
+    exports: ClassVar[str | None] = "featureIndexs"
 
     @property
     def reading(self) -> E:

@@ -1,0 +1,113 @@
+"""A fitted Categorify."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, ClassVar
+
+from ftops.artifacts.model_file import saved
+from ftops.artifacts.paths import Folder
+from ftops.columns.batch import Batch
+from ftops.columns.fields import Field
+from ftops.columns.row_values import is_list
+from ftops.columns.schema import Column, Schema
+from ftops.columns.vectors import lists
+from ftops.core.step import Results, RowFunction, Step
+from ftops.engines.base import Each, each_here
+from ftops.errors import InputError
+from ftops.libs import Array, np, pl
+from ftops.transforms.categories.coding import Codes
+from ftops.transforms.categories.encoder import Encoder
+from ftops.transforms.categories.index_text import write_index
+from ftops.transforms.categories.keys import Keys
+from ftops.transforms.categories.model import IndexedModel
+from ftops.transforms.categories.numbering import FIRST_ID, MISSING, UNSEEN, Numbering
+from ftops.transforms.categories.row_encoder import row_namer
+from ftops.transforms.categorify.inverse import Decoding, Ids
+
+
+@saved("id-encoder")
+@dataclass(frozen=True)
+class IdEncoder(Encoder):
+    gives_ids: ClassVar[bool] = True
+    keeps_repeats: ClassVar[bool] = True
+
+    def read(self, batch: Batch) -> Keys:
+        for source in self.sources:
+            if not source.splits and batch.schema.field(source.column).listed:
+                raise unexpected_list(batch.schema.label(source.column))
+        keys = self.encode(batch)
+        replaced = (own.output for own in self.features if len(own.sources) == 1)
+        return replace(keys, batch=keys.batch.without(replaced))
+
+
+def unexpected_list(label: str) -> InputError:
+    return InputError(f"The fit had one value in each cell of {label}, and this data has lists.")
+
+
+@saved("categorify")
+@dataclass(frozen=True)
+class CategorifyModel(IndexedModel[IdEncoder]):
+    numbering: Numbering
+
+    @property
+    def outputs(self) -> Sequence[Column]:
+        return [feature.output for feature in self.encoder.features]
+
+    @property
+    def cardinalities(self) -> dict[str, int]:
+        features = self.encoder.features
+        return {str(own.output): FIRST_ID + self.numbering.size(own.name) for own in features}
+
+    def transform(self, inputs: Keys) -> Results:
+        assert inputs.found is not None
+        tables = inputs.by_feature(self.numbering.ids(inputs.found), MISSING)
+        coded = zip(self.encoder.features, tables, inputs.features, strict=True)
+        return [
+            _lists(table, codes) if feature.is_listed else pl.Series(table.take(codes.codes))
+            for feature, table, codes in coded
+        ]
+
+    def output_schema(self, schema: Schema) -> Schema:
+        listed = (str(own.output) for own in self.encoder.features if own.is_listed)
+        schema = schema.with_results(self.outputs, "integer")
+        return schema.with_fields(Field.typed(name, "integer", listed=True) for name in listed)
+
+    @cached_property
+    def _ids(self) -> Mapping[str, int]:
+        ids = self.numbering.ids(np.arange(len(self.index))).tolist()
+        return dict(zip(self.lookup.series().to_list(), ids, strict=True))
+
+    def row_function(self, schema: Schema) -> RowFunction:
+        encoder, ids = self.reading_for(schema, each_here), self._ids
+        name_row, listed = row_namer(encoder, schema), [own.is_listed for own in encoder.features]
+        single = [encoder.columns.index(own.column) for own in encoder.sources if not own.splits]
+
+        def encode(cells: list[Any]) -> list[Any]:
+            for at in single:
+                if type(cells[at]) is not str and is_list(cells[at]):
+                    raise unexpected_list(schema.label(encoder.columns[at]))
+            found = ([ids.get(name, UNSEEN) for name in own if name] for own in name_row(cells))
+            pairs = zip(found, listed, strict=True)
+            return [own if several else own[0] if own else MISSING for own, several in pairs]
+
+        return encode
+
+    def inverse(self, schema: Schema) -> Step[Any]:
+        single = tuple(namer for namer in self.encoder.namers if len(namer.feature.sources) == 1)
+        crosses = tuple(own.name for own in self.encoder.features if len(own.sources) > 1)
+        return Decoding(Ids(single, self.numbering), crosses, self.lookup)
+
+    def export(self, schema: Schema, out: Folder, each: Each) -> dict[str, Any]:
+        write_index(self.index, folder := out.child("featureIndexs"), each, self.numbering)
+        sizes = {"cardinalities": self.cardinalities, "numFeatures": len(self.index)}
+        return {"featureIndexs": folder, **sizes, "newFeatures": 0}
+
+
+def _lists(table: Array, codes: Codes) -> pl.Series:
+    """A missing value has no place in a list."""
+    ids = table.take(codes.codes)
+    lengths = np.bincount(codes.rows()[ids != MISSING], minlength=len(codes.row_lengths()))
+    return lists(pl.Series(ids[ids != MISSING]), lengths)

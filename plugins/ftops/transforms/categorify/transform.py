@@ -1,0 +1,77 @@
+"""Categorify's options."""
+
+from __future__ import annotations
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from ftops.artifacts.names import NameList
+from ftops.artifacts.paths import Storage
+from ftops.columns.batch import Batch
+from ftops.columns.schema import Schema
+from ftops.core.step import Fitted
+from ftops.engines.base import Admission
+from ftops.engines.table import Context, Table
+from ftops.errors import InputError
+from ftops.options import ColumnList, Crosses
+from ftops.transforms.categories.features import SourceColumn, check_new_columns, features_of
+from ftops.transforms.categories.growing import IndexedTransform
+from ftops.transforms.categories.numbering import Numbering
+from ftops.transforms.categorify.model import CategorifyModel, IdEncoder
+
+MOST_IDS = 2**31
+
+
+class Categorify(IndexedTransform):
+    """Replace each value by an int32: 0 for missing, 1 for rare or unseen, the rest from 2."""
+
+    columns: ColumnList | None = Field(default=None, description="The columns to replace.")
+    crosses: Crosses = Field(
+        default=(), description="Lists of columns to cross. Each is added, named like `a_b`."
+    )
+    multi_value: ColumnList | None = Field(
+        default=None, description="Columns to split at a vertical bar, which become lists."
+    )
+    max_features: int | None = Field(
+        default=None, ge=1, description="Cap the values of each column, most frequent first."
+    )
+
+    extra_keys = ("cardinalities", *IndexedTransform.extra_keys)
+
+    @model_validator(mode="after")
+    def _has_features(self) -> Self:
+        if not self.columns and not self.crosses:
+            raise ValueError("give columns or crosses")
+        return self
+
+    def column_items(self) -> list[str]:
+        return [item for own in (self.columns or (), *self.crosses) for item in own]
+
+    def reading(self, schema: Schema, storage: Storage) -> IdEncoder:
+        split = set(schema.resolve(self.multi_value or ()))
+        features = features_of(
+            schema,
+            self.columns or (),
+            self.crosses,
+            lambda c: SourceColumn.of(c, schema, c in split),
+        )
+        check_new_columns(features, schema)
+        return IdEncoder(features, tuple(sorted(feature.name for feature in features)))
+
+    def fit(self, table: Table[Batch]) -> Fitted:
+        grown = self.grown(table, self.reading(table.schema, table.context.storage))
+        names = grown.encoder.feature_names
+        numbering = Numbering.of(grown.index, names, table.context.engine.each)
+        model = CategorifyModel(grown.encoder, grown.index, numbering)
+        if max(model.cardinalities.values()) > MOST_IDS:
+            raise InputError("A column has more values than an int32 holds. Pass max_features.")
+        return Fitted(model, grown.keys, grown.result)
+
+    def admission(self, encoder: IdEncoder, prior: NameList, context: Context) -> Admission:
+        if self.max_features is None:
+            return Admission(self.count_threshold)
+        known = Numbering.of(prior, encoder.feature_names, context.engine.each)
+        rooms = {n.prefix: self.max_features - known.size(n.feature.name) for n in encoder.namers}
+        groups = {key: Admission(self.count_threshold, max(room, 0)) for key, room in rooms.items()}
+        return Admission(groups=groups)

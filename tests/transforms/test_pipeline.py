@@ -1,3 +1,6 @@
+import re
+from pathlib import Path
+
 import numpy as np
 import pytest
 from sklearn import datasets
@@ -67,3 +70,17 @@ def test_the_inverse_undoes_what_it_can_and_leaves_the_fills(bench):
     impute = ftops.Impute(config={"feature": [{"id": 1, "fillMethod": "mean"}]})
     fit = bench.run(ftops.Pipeline(config={"steps": [impute, scaler("minmax")]}), "0,1\n1,\n2,3\n")
     assert matrix(bench.apply(fit, fit["data"], inverse=True))[:, 1].tolist() == [1, 2, 3]
+
+
+def test_a_column_that_is_computed_and_thrown_away_is_named(bench, caplog):
+    steps = [
+        ftops.Derive(config={"helper": "a * 2", "used": "a + 1", "label": "y"}),
+        ftops.Scaler(columns="a,b"),
+        ftops.Dummy(target="label", columns="used", numeric="b"),
+    ]
+    fit = bench.run(ftops.Pipeline(config={"steps": steps}), "y,a,b\n1,1,2\n0,2,3\n")
+    for said in caplog.text, Path(fit["report"]).read_text():
+        assert re.findall(r"(Step \d), \w+: Computed, and then thrown away: (\w+)\.", said) == [
+            ("Step 1", "helper"),
+            ("Step 2", "a"),
+        ]

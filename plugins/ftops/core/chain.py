@@ -88,6 +88,21 @@ class Chain:
         numbers = {str(c) for step in steps for c in step.reading.numeric if c in read}
         return Expected(schema, list(read), ids, carried, aliases, numbers)
 
+    @property
+    def wasted(self) -> list[tuple[int, list[Column]]]:
+        """By the number of a stage, the columns that it computes and a later one throws away."""
+        unread: dict[Column, int] = {}
+        wasted: dict[int, list[Column]] = {}
+        for number, stage in enumerate(self.stages):
+            step, after = stage.step, stage.output_schema
+            for column in (*step.reading.columns, step.row_id or "", *step.carried):
+                unread.pop(column, None)
+            kept = set(unread) if after.sparse else set(after.names)
+            for column in [c for c in unread if c not in kept or c in step.outputs]:
+                wasted.setdefault(unread.pop(column), []).append(column)
+            unread |= dict.fromkeys(step.outputs, number)
+        return sorted(wasted.items())
+
     def inverse(self) -> Chain:
         undone = []
         for stage in reversed(self.stages):

@@ -33,6 +33,8 @@ class Step(ABC, Generic[In]):
 
     shapes_values: ClassVar[bool] = True
     """Whether a fit's data shape the values written, so that splitting those would leak."""
+    exports: ClassVar[str | None] = None
+    """The folder that `export` writes."""
 
     @property
     @abstractmethod

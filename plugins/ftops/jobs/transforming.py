@@ -14,7 +14,7 @@ from ftops.columns.inference import Kinds, narrowest
 from ftops.columns.matching import Expected
 from ftops.columns.schema import Column, Schema
 from ftops.core import fitting, leakage
-from ftops.core.chain import Chain
+from ftops.core.chain import Chain, Stage
 from ftops.core.runner import Run, StageRun, parsed_as_numbers
 from ftops.core.step import Transform
 from ftops.engines.table import Table
@@ -25,7 +25,7 @@ from ftops.io.source import Expectation, Scan, Source, with_span
 from ftops.jobs.request import Outcome, Workspace
 from ftops.options import Job
 from ftops.reports.overview import index_growth
-from ftops.reports.steps import StepReview
+from ftops.reports.steps import StepReview, listed
 from ftops.transforms import model_folder, read_chain
 from ftops.transforms.pipeline import Pipeline
 
@@ -163,16 +163,34 @@ def _write(
         outcome.result["unseen"] = unknown
     reviews = [StepReview(run, outcome.written.surveys[run.number]) for run in stages]
     for number, (stage, review) in enumerate(zip(chain.stages, reviews, strict=True), 1):
-        outcome.result |= stage.step.export(stage.schema, work.out, work.context.engine.each)
+        is_last = not any(_writes_alike(stage, later) for later in chain.stages[number:])
+        out = work.out if is_last else work.out.child(f"step-{number}")
+        exported = stage.step.export(stage.schema, out, work.context.engine.each)
+        outcome.result |= {
+            key: outcome.result.get(key, {}) | own if isinstance(own, dict) else own
+            for key, own in exported.items()
+        }
         if stage.step.lookup and review.survey.values:
-            outcome.result["unseen"] = unknown + int(review.survey.values.unseen.sum())
+            unknown += int(review.survey.values.unseen.sum())
+            outcome.result["unseen"] = unknown
         prefix = f"Step {number}, {stage.step.title}: " if len(reviews) > 1 else ""
         outcome.attention += [prefix + warning for warning in review.attention()]
         outcome.sections += [
             section.model_copy(update={"title": prefix + section.title})
             for section in review.sections()
         ]
+    for number, columns in chain.wasted:
+        stage = chain.stages[number]
+        titles = listed([stage.output_schema.title(column) for column in columns])
+        outcome.attention.append(
+            f"Step {number + 1}, {stage.step.title}: Computed, and then thrown away: {titles}."
+            + " To keep numbers beside one-hots, name them in numeric." * table.schema.indexed
+        )
     return outcome, reviews
+
+
+def _writes_alike(first: Stage, second: Stage) -> bool:
+    return first.step.exports is not None and first.step.exports == second.step.exports
 
 
 def _judge_drift(job: Apply, reviews: list[StepReview], outcome: Outcome) -> None:

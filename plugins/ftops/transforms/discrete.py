@@ -79,6 +79,7 @@ class DiscreteConfig(Config):
 class DiscreteModel(NumericModel):
     bounds: tuple[Array, ...]
     gives: ClassVar[Type] = "integer"
+    exports: ClassVar[str | None] = "bounds"
 
     def map(self, values: Array) -> Array:
         gaps = np.isnan(values)

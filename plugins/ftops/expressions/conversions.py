@@ -33,7 +33,9 @@ class Value:
     expr: pl.Expr
     type: str
     may_be_odd: bool = False
-    """Whether it is a computed float, and so may be infinite or NaN."""
+    """Whether it is a float that may be infinite or NaN."""
+    is_input: bool = False
+    """An input's NaN has become null already."""
 
     @classmethod
     def of(cls, constant: str | float | None) -> Value:
@@ -48,7 +50,7 @@ class Value:
     @property
     def comparable(self) -> pl.Expr:
         """Polars would take NaN for the greatest number."""
-        return self.expr.fill_nan(None) if self.may_be_odd else self.expr
+        return self.expr.fill_nan(None) if self.may_be_odd and not self.is_input else self.expr
 
     @property
     def present(self) -> pl.Expr:

@@ -66,15 +66,27 @@ def distinct(cells: pl.Series) -> tuple[pl.Series, Array]:
 
 
 def _inline_words(cells: pl.Series, arrow: Any) -> list[Array]:
-    """Short strings as two numbers each: Arrow keeps up to 12 bytes whole in a 16-byte view."""
-    views = np.frombuffer(arrow.buffers()[1], np.uint64, 2 * len(cells), 16 * arrow.offset)
-    first, second = views[::2].copy(), views[1::2].copy()
+    """Short strings as numbers: Arrow keeps a length and up to 12 bytes in a 16-byte view."""
+
+    def at(offset: int, dtype: type) -> Array:
+        return np.ndarray(len(cells), dtype, arrow.buffers()[1], 16 * arrow.offset + offset, 16)
+
+    lengths = at(0, np.uint32)
     if arrow.null_count:  # The view of a null may hold anything.
         present = cells.is_not_null().to_numpy()
-        first *= present
-        second *= present
-        second += ~present
-    return [first, second] if first.astype(np.uint32).max() <= INLINE_BYTES else []
+        lengths = lengths * present
+    if (longest := lengths.max()) > INLINE_BYTES:
+        return []
+    if longest > 8:
+        words = [at(0, np.uint64).copy(), at(8, np.uint64).copy()]
+    else:  # No text has the byte 0xFF, so filling up with that stands for the length.
+        fills = np.array([(2**64 - 1 << 8 * length) % 2**64 for length in range(9)], np.uint64)
+        words = [at(4, np.uint64) | fills.take(lengths)]
+    if arrow.null_count:
+        gaps = np.flatnonzero(~present)
+        for word in words:
+            word[gaps] = 2**64 - 2
+    return words
 
 
 def _number_rows(words: list[Array]) -> tuple[Array, Array]:

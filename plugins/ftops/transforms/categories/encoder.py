@@ -173,14 +173,15 @@ class Encoder(Reading[Keys]):
                     coded[at] = split_cells(values, codes)
             text = pl.concat([values for values, _ in coded], rechunk=True)
         sizes = [codes.size for _, codes in coded]
-        starts, plain = offsets_of(np.array(sizes)).tolist(), trimmed(text)
-        usual = folded(plain)
+        starts, is_simple = offsets_of(np.array(sizes)).tolist(), _needs_no_rule(text)
+        plain = text if is_simple else trimmed(text)
+        usual = plain if is_simple else folded(plain)
         pieces = zip(self.sources, fields, cells, pairwise(starts), strict=True)
         matched = [
             self._matched(source, field, own.dtype, plain[start:end], usual[start:end])
             for source, field, own, (start, end) in pieces
         ]
-        cleaned = pl.concat(matched, rechunk=True)
+        cleaned = pl.concat(matched)
         for skipped in {value for source in self.sources for value in source.skipped}:
             skips = np.repeat([skipped in source.skipped for source in self.sources], sizes)
             cleaned = without(cleaned, (cleaned == skipped) & pl.Series(skips))
@@ -190,7 +191,7 @@ class Encoder(Reading[Keys]):
             own = cleaned.slice(start, codes.size)
             codes = codes if self.keeps_repeats else _once(codes, own)
             found[source] = Values(as_written, own, codes)
-        return found, needs_escapes(cleaned)
+        return found, (not is_simple or bool(self.spellings)) and needs_escapes(cleaned)
 
     def _matched(
         self, source: SourceColumn, field: Field, dtype: Any, plain: pl.Series, usual: pl.Series
@@ -250,6 +251,15 @@ class Encoder(Reading[Keys]):
             as_written = namer.prefix + joined(picked([part.as_written for part in parts]))
             names = self.angel.rename(names, as_written)
         return names, codes
+
+
+def _needs_no_rule(values: pl.Series) -> bool:
+    """Whether all are letters and digits alone, as most IDs are, and none is a boolean."""
+    lengths = values.str.len_bytes()
+    short = values.filter(lengths <= len("false")).str.to_lowercase()
+    if short.is_in(["", "true", "false"]).any():
+        return False
+    return bool(values.str.join("").cast(pl.Binary).item().isalnum())
 
 
 def _once(codes: Codes, values: pl.Series) -> Codes:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -25,12 +26,12 @@ WAS_WHOLE = "; the fit had only integers here, so fit again with `types` to take
 
 @dataclass(frozen=True)
 class Derived(Inputs):
-    frame: pl.DataFrame
-    """What the program has read and computed."""
-    watched: Sequence[str]
+    watched: pl.DataFrame
+    results: list[pl.Series]
+    odd: Counter[Column]
 
     def numbers(self) -> Array:
-        return np.array([self.frame[name].cast(pl.Float64).to_numpy() for name in self.watched])
+        return self.watched.cast(pl.Float64).to_numpy(order="fortran").T
 
 
 @saved("formulas")
@@ -91,7 +92,16 @@ class Formulas(Reading[Derived]):
         if faults:
             firsts = {fault.record: fault for fault in reversed(faults)}
             return self.read(batch.with_faults([firsts[record] for record in sorted(firsts)]))
-        return Derived(batch, frame, list(self._numbers.values()))
+        odd = Counter[Column]()
+        for column, name in self.program.odd:
+            odd[column] += int(frame[name].is_finite().not_().sum())
+        results = [
+            frame.select(own.expr).to_series()
+            if odd[column] or own.type == "text"
+            else frame[self.program.unchecked[column]]
+            for column, own in self.program.results.items()
+        ]
+        return Derived(batch, frame[list(self._numbers.values())], results, odd)
 
     def _cells(self, batch: Batch, read: Read) -> tuple[pl.Series, pl.Series | None]:
         nature, field = self._natures.get(read.column), batch.schema.field(read.column)
@@ -122,16 +132,11 @@ class DeriveModel(Step[Derived]):
         return tuple(self.formulas.program.results)
 
     def transform(self, inputs: Derived) -> Results:
-        results = self.formulas.program.results.items()
-        present = inputs.frame.lazy().select(own.expr.alias(str(name)) for name, own in results)
-        return present.collect(engine="in-memory").get_columns()
+        return inputs.results
 
     def tally(self, inputs: Derived, results: Any) -> Array:
         """For each output, the infinities and NaNs that became missing."""
-        counts = dict.fromkeys(self.outputs, 0)
-        for column, name in self.formulas.program.odd:
-            counts[column] += int(inputs.frame[name].is_finite().not_().sum())
-        return np.array(list(counts.values()))
+        return np.array([inputs.odd[column] for column in self.outputs])
 
     def remarks(self, schema: Schema, tally: Array) -> list[str]:
         pairs = zip(map(schema.title, self.outputs), tally.tolist(), strict=True)

@@ -121,7 +121,7 @@ def read_as(
     """The cells in one of an expression's types, and which of them have no such value."""
     if type == "number":
         numbers, wrong = to_numbers(cells, field)
-        return numbers.fill_nan(None), wrong
+        return numbers.fill_nan(None) if numbers.is_nan().any() else numbers, wrong
     if type == "timestamp" and cells.dtype in (pl.Date, pl.Datetime) and field.missing is None:
         return cells.cast(pl.Datetime("us")), None  # A zone becomes UTC.
     if type == "integer" and cells.dtype.is_float() and (cells.abs() >= 2**53).any():

@@ -55,6 +55,8 @@ class Program:
     def __init__(self, formulas: Sequence[Formula], nature: Callable[[Column], Nature]) -> None:
         self.reads: dict[Read, str] = {}
         self.results: dict[Column, Value] = {}
+        self.unchecked: dict[Column, str] = {}
+        """The frame's column that has each result, with any infinity or empty text still in it."""
         self.stages: list[tuple[Formula, dict[str, pl.Expr]]] = []
         self.faults: dict[str, tuple[Formula, str]] = {}
         """By the frame's column that has the values at fault."""
@@ -87,7 +89,7 @@ class Program:
                 if value.type in ("duration", "null"):
                     hint = " Use datediff, or extract the epoch." * (value.type == "duration")
                     raise ValueError(f"no column can hold its result, a {value.type}.{hint}")
-                name = place(value.expr)
+                self.unchecked[column] = name = place(value.expr)
                 present = Value(pl.col(name), value.type, value.may_be_odd).present
                 results[column] = Value(present, value.type)
                 self.odd += [(column, name)] * value.may_be_odd
@@ -109,4 +111,4 @@ class Program:
             self._nature(column)  # Its spelling must be on record.
         read = Read(column, "timestamp" if type == "date" else type, format)
         name = self.reads.setdefault(read, f"in{len(self.reads)}")
-        return Value(pl.col(name), read.type, type == "number")
+        return Value(pl.col(name), read.type, type == "number", is_input=True)

@@ -3,9 +3,9 @@
 import json
 from dataclasses import dataclass
 
-from benchmarks.shapes import BINS, CLICK_CONFIG, COMPONENTS
+from benchmarks.shapes import BINS, CLICK_CONFIG, COMPONENTS, DATA
 
-POLARS, SKLEARN, SPARK_ML = "with_polars", "with_sklearn", "with_spark_ml"
+POLARS, SKLEARN, SPARK_ML, DUCKDB = "with_polars", "with_sklearn", "with_spark_ml", "with_duckdb"
 EVERY_PEER = (POLARS, SKLEARN, SPARK_ML)
 SPARK = ("--engine", "spark")
 
@@ -53,6 +53,12 @@ def plain_dummy(count, crosses=()):
 
 JOBS = {**numeric(), "dummy": config("dummy", CLICK_CONFIG), "split": ("split",)}
 STEPS = [{name: {"config": json.loads(JOBS[name][2])}} for name in ("impute", "scaler", "discrete")]
+FROM_CLICKS = ("--names", "label,I1-I13,C1-C26", "--output-format", "parquet")
+RECIPES = {
+    name: ("pipeline", "--config", str(DATA.parents[1] / "configs" / f"recipe-{name}.json"))
+    for name in ("embeddings", "trees", "linear")
+}
+IDS = (*RECIPES["embeddings"], *FROM_CLICKS, "--precision", "32")
 APPLY = ("apply", "--model", "{fit}/model")
 
 
@@ -84,6 +90,18 @@ def cases():
         "table.csv",
         config("pipeline", {"steps": STEPS}),
     )
+
+    recipe = "Recipe"
+    yield Case(recipe, "Logarithms and ids", "clicks.tsv", IDS, (POLARS, SKLEARN, DUCKDB), "ids")
+    yield Case(recipe, "Logarithms and ids, 100 rows", "clicks-tiny.tsv", IDS, (POLARS,), "ids")
+    yield Case(recipe, "Logarithms and ids, tenfold", "clicks-tenfold.tsv", IDS)
+    yield Case(recipe, "Logarithms and ids, on Spark", "clicks.tsv", (*IDS, *SPARK))
+    for interface in "Python", "operator":
+        name = f"Logarithms and ids, {interface}"
+        yield Case(recipe, name, "clicks.tsv", IDS, interface=interface)
+    yield Case(recipe, "Logarithms and ids, apply", "clicks.tsv", (*APPLY, *IDS[3:]), fit=IDS)
+    yield Case(recipe, "Trees", "clicks.tsv", (*RECIPES["trees"], *FROM_CLICKS))
+    yield Case(recipe, "Linear, to libsvm", "clicks.tsv", (*RECIPES["linear"], *FROM_CLICKS[:2]))
 
     for job in [*numeric(), "dummy"]:
         yield Case("Apply", title(job), source(job), APPLY, fit=JOBS[job])

@@ -37,6 +37,14 @@ def check(job, peer, ours, theirs):
             assert all(a == b for a, b in pairs)
         else:  # These number their features in another order.
             assert all(a.count(",") == b.replace("\t", ",").count(",") for a, b in pairs)
+    elif job == "ids":
+        a, b = (pl.read_parquet(parts(path)) for path in (ours / "data", theirs))
+        np.testing.assert_allclose(a[:, :14], b[:, :14], rtol=1e-6)
+        if peer == "with_sklearn":  # It numbers in another order.
+            a, b = (own[:, 14:].select(pl.all().n_unique()) for own in (a, b))
+            assert a.rows() == b.rows()
+        else:
+            np.testing.assert_array_equal(a[:, 14:], b[:, 14:])
     elif job == "split":
         assert sum(1 for _ in lines(ours / "test")) == sum(1 for _ in lines(theirs))
     else:

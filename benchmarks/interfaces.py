@@ -1,6 +1,5 @@
 """A job through Python or an operator, and the timings that are not of a whole process."""
 
-import json
 import subprocess
 import sys
 import time
@@ -8,16 +7,21 @@ import timeit
 from types import SimpleNamespace
 
 
-def through(interface, command, flag, config, source, target):
+def through(interface, command, *arguments):
     import ftops
 
+    *flags, source, target = arguments
+    pairs = zip(flags[::2], flags[1::2], strict=True)
+    options = {flag[2:].replace("-", "_"): value for flag, value in pairs}
     if interface == "Python":
-        ftops.run(getattr(ftops, command.title())(config=json.loads(config)), source, target)
+        job = getattr(ftops, command.title())(config=options.pop("config"))
+        ftops.run(job, source, target, **options)
         return
-    from ftops.operators import DummyEncodeOperator, ScalerOperator
+    from ftops import operators
 
-    kind = DummyEncodeOperator if command == "dummy" else ScalerOperator
-    operator = kind(task_id="job", config=json.loads(config), input_path=source, output_path=target)
+    stem = "DummyEncode" if command == "dummy" else command.title()
+    kind = getattr(operators, f"{stem}Operator")
+    operator = kind(task_id="job", input_path=source, output_path=target, **options)
     operator.execute(
         {"ti": SimpleNamespace(dag_id="dag", run_id="run", task_id="job", map_index=-1)}
     )

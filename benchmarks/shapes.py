@@ -13,3 +13,4 @@ CLICK_CONFIG = {
         "comb_features": [{"name": f"{a}_{b}", "dependencies": f"{a},{b}"} for a, b in CROSSES],
     },
 }
+COUNTS, CATEGORIES, LEAST_COUNT = CLICK_COLUMNS[:13], CLICK_COLUMNS[13:], 10

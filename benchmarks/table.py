@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from benchmarks.cases import EVERY_PEER, SKLEARN, SPARK_ML, cases
+from benchmarks.cases import DUCKDB, EVERY_PEER, SKLEARN, SPARK_ML, cases
 
 DOCS = Path(__file__).parents[1] / "docs"
 LABELS = dict(
@@ -31,7 +31,7 @@ def row(case, results):
     if case.group == "Tenfold" and usual:
         cells[-1] += f" ({ours['seconds'] / usual['ftops']['seconds']:.1f} times the usual)"
     # Spark's memory is in processes that this one's figure does not cover.
-    cells.append(f"{ours['megabytes']:,}" if ours and case.group != "Spark engine" else "")
+    cells.append(f"{ours['megabytes']:,}" if ours and "spark" not in case.command else "")
     for peer in EVERY_PEER:
         cell = ""
         if theirs := figures.get(peer):
@@ -41,6 +41,11 @@ def row(case, results):
                 cell += f" ({ratio:.1f}×)" if round(ratio, 1) >= 1 else f" (**{ratio:.1f}×**)"
             cell += f", {theirs['megabytes']:,} MB" * (peer != SPARK_ML)
         cells.append(cell)
+    if theirs := figures.get(DUCKDB):
+        ratio = theirs["seconds"] / ours["seconds"]
+        cells[-1] = (
+            f"DuckDB: {seconds(theirs['seconds'])} ({ratio:.1f}×), {theirs['megabytes']:,} MB"
+        )
     return f"| {' | '.join(cells)} |"
 
 

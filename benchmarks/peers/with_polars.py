@@ -5,7 +5,15 @@ import sys
 
 import polars as pl
 
-from benchmarks.shapes import BINS, CLICK_COLUMNS, COMPONENTS, CROSSES
+from benchmarks.shapes import (
+    BINS,
+    CATEGORIES,
+    CLICK_COLUMNS,
+    COMPONENTS,
+    COUNTS,
+    CROSSES,
+    LEAST_COUNT,
+)
 
 every = pl.all()
 
@@ -100,9 +108,28 @@ def dummy(source, target):
     )
 
 
+def read_clicks(source):
+    schema = dict.fromkeys(["label", *COUNTS], pl.Int64) | dict.fromkeys(CATEGORIES, pl.String)
+    return pl.read_csv(source, has_header=False, separator="\t", schema=schema, quote_char=None)
+
+
+def ids(source, target):
+    frame = read_clicks(source)
+    counts = frame.select(pl.col(CATEGORIES).drop_nulls().value_counts().implode())
+    coded = []
+    for name in CATEGORIES:
+        common = counts[name][0].struct.unnest().filter(pl.col("count") >= LEAST_COUNT)[name].sort()
+        number = pl.col(name).cast(pl.Enum(common), strict=False).to_physical().cast(pl.Int32) + 2
+        coded.append(number.fill_null(pl.col(name).is_not_null().cast(pl.Int32)))
+    logarithms = pl.col(COUNTS).fill_null(0).clip(0).log1p().cast(pl.Float32)
+    frame.select("label", logarithms, *coded).write_parquet(
+        target, compression="snappy", statistics=False
+    )
+
+
 def main(job, source, target):
     pl.Config.set_engine_affinity("in-memory")  # On frames in memory, streaming is slower.
-    if job in ("dummy", "split"):
+    if job in ("dummy", "split", "ids"):
         globals()[job](source, target)
     elif source.endswith(".parquet"):
         globals()[job](pl.read_parquet(source)).write_parquet(

@@ -9,7 +9,15 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
 
-from benchmarks.shapes import BINS, CLICK_COLUMNS, COMPONENTS, CROSSES
+from benchmarks.shapes import (
+    BINS,
+    CATEGORIES,
+    CLICK_COLUMNS,
+    COMPONENTS,
+    COUNTS,
+    CROSSES,
+    LEAST_COUNT,
+)
 
 PLAIN = pa.csv.WriteOptions(include_header=False, quoting_style="none", delimiter="\t")
 
@@ -68,9 +76,29 @@ def dummy(source, target):
     )
 
 
+def read_clicks(source):
+    types = dict.fromkeys(CATEGORIES, pa.string())
+    return pa.csv.read_csv(
+        source,
+        pa.csv.ReadOptions(column_names=["label", *CLICK_COLUMNS]),
+        pa.csv.ParseOptions(delimiter="\t"),
+        pa.csv.ConvertOptions(column_types=types, strings_can_be_null=True),
+    ).to_pandas()
+
+
+def ids(source, target):
+    from sklearn.preprocessing import OrdinalEncoder
+
+    frame = read_clicks(source)
+    encoder = OrdinalEncoder(min_frequency=LEAST_COUNT, encoded_missing_value=-1, dtype=np.int32)
+    frame[CATEGORIES] = encoder.fit_transform(frame[CATEGORIES]) + 1
+    frame[COUNTS] = np.log1p(frame[COUNTS].fillna(0).clip(0)).astype(np.float32)
+    frame.to_parquet(target)
+
+
 def main(job, source, target):
-    if job == "dummy":
-        return dummy(source, target)
+    if job in ("dummy", "ids"):
+        return globals()[job](source, target)
     parquet = source.endswith(".parquet")
     frame = (
         pd.read_parquet(source) if parquet else pd.read_csv(source, header=None, engine="pyarrow")

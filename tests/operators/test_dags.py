@@ -77,6 +77,10 @@ def test_each_result_key_is_an_xcom_and_the_index_travels_by_them(demo):
     assert width["return_value"] == day2["numFeatures"]
 
 
+def test_the_recipe_trains_a_model_that_beats_chance(demo):
+    assert 0.7 < xcoms(demo[0], "ftops_model_ready", "train")["return_value"]["auc"] < 1
+
+
 def test_cross_validation_maps_over_the_folds(demo):
     pairs = xcoms(demo[0], "ftops_cross_validation", "pairs")["return_value"]
     assert [[path.split("/")[-3:-1] for path in pair] for pair in pairs] == [

@@ -19,4 +19,6 @@ def test_a_schema_takes_its_example_and_refuses_a_misspelt_key(path):
     jsonschema.validate(config, schema)
     misspelt = json.dumps(config).replace('"name"', '"nmae"').replace('"id"', '"di"')
     with pytest.raises(jsonschema.ValidationError):
-        jsonschema.validate(json.loads(misspelt.replace("colStr", "cols")), schema)
+        jsonschema.validate(
+            json.loads(misspelt.replace("colStr", "cols").replace("columns", "c")), schema
+        )

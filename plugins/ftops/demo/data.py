@@ -28,6 +28,23 @@ def clicks(seed: int, rows: int = 5_000) -> pl.DataFrame:
     )
 
 
+def raw_clicks(rows: int = 12_000) -> pl.DataFrame:
+    """In the layout of Criteo's log: a label, 13 counts and 26 hashed categories, with gaps."""
+    rng = np.random.default_rng(0)
+    counts = rng.lognormal(1.5, 1.2, (13, rows)).astype(int) - 1
+    sizes = ([5, 40, 3_000] * 9)[:26]
+    codes = [rng.zipf(1.4, rows) % size for size in sizes]
+    effects = sum(rng.normal(0, 0.4, size)[own] for size, own in zip(sizes, codes, strict=True))
+    odds = effects + np.log1p(counts[0].clip(0)) - np.log1p(counts[1].clip(0))
+    label = rng.random(rows) < 1 / (1 + np.exp(1.3 + odds.mean() - odds))
+    hashed = [[f"{(code + 1) * 2654435761 % 2**32:08x}" for code in own.tolist()] for own in codes]
+    columns = (
+        pl.Series(str(at), own).scatter(np.flatnonzero(rng.random(rows) < at % 4 / 20), None)
+        for at, own in enumerate([label.astype(int), *counts, *hashed])
+    )
+    return pl.DataFrame(columns)
+
+
 def customers(rows: int = 20_000) -> pl.DataFrame:
     """A table with a rare label, skewed columns, outliers and gaps."""
     rng = np.random.default_rng(0)
@@ -64,6 +81,7 @@ def write_samples(folder: Path) -> None:
     for name, frame in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         frame.write_csv(folder / name)
+    raw_clicks().write_csv(folder / "raw_clicks.tsv", include_header=False, separator="\t")
 
 
 if __name__ == "__main__":

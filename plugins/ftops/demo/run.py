@@ -18,6 +18,7 @@ from ftops.demo.home import USER, Home, stop
 DAGS = (
     "ftops_incremental_dummy",
     "ftops_train_then_apply",
+    "ftops_model_ready",
     "ftops_cross_validation",
     "ftops_numeric_transforms",
     "ftops_daily_dummy",

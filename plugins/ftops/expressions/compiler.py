@@ -177,7 +177,8 @@ class Compiler:
             return self._as(node, type)
         if isinstance(node, Name) and type == "text":
             return self._as(node, type)
-        value = self.value(node)
+        every_row = strict and not self._conditions
+        value = self.value(node, isinstance(node, Name) and type == "number" and every_row)
         converted = value.converted(type)
         if strict:
             self._check(value.present, converted.expr, f"is not {a(type)}")

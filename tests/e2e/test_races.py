@@ -30,14 +30,20 @@ def root(request, tmp_path):
     return s3.bucket / "root"
 
 
-def encode(root, output, label):
+@pytest.fixture(params=["dummy", "categorify"])
+def kind(request):
+    return request.param
+
+
+def encode(kind, root, output, label):
     """Encode values of this label's own, and some that others have too."""
     values = [f"{label}x{n}" for n in range(20)] + [f"shared{sum(label.encode()) % 5}", "always"]
     source = root / "in" / label
     if not root.protocol:
         source.parent.mkdir(parents=True, exist_ok=True)
-    source.write_text("".join(f"{value},{value}\n" for value in values))
-    job = dummy(index_store=str(root / "store"), mode="extend")
+    source.write_text("".join(f"{value},{value},{value[::-1]}\n" for value in values))
+    shared = {"index_store": str(root / "store"), "mode": "extend"}
+    job = dummy(**shared) if kind == "dummy" else ftops.Categorify(columns="1-2", **shared)
     options = {"header": False, "storage_options": dict(root.storage_options)}
     ftops.run(job, source, root / "out" / output, **options)
 
@@ -49,8 +55,13 @@ def check_output(path, names):
     assert {
         name: file.size for name, file in walk(folder).items() if name != "manifest.json"
     } == manifest.files
-    rows = [line.split(",") for line in (folder / "instances/part-00000.txt").read_text().split()]
-    assert [names[int(number)] for _, number in rows] == [f"f1_{value}" for value, _ in rows]
+    part = "instances/part-00000.txt" if manifest.job == "dummy" else "data/part-00000.csv"
+    rows = [line.split(",") for line in (folder / part).read_text().split()]
+    if manifest.job == "dummy":
+        assert [names[int(number)] for _, number in rows] == [f"f1_{value}" for value, _ in rows]
+    else:
+        first, second = ([n[3:] for n in names if n.startswith(own)] for own in ("c1_", "c2_"))
+        assert all(first[int(a) - 2] == value == second[int(b) - 2][::-1] for value, a, b in rows)
     assert len(rows) == 22
 
 
@@ -62,15 +73,15 @@ def checked_names(root):
     return names
 
 
-def race(root, writer, barrier):
+def race(kind, root, writer, barrier):
     for turn in range(4):
         barrier.wait(120)
-        encode(root, f"{writer}-{turn}", f"w{writer}t{turn}")
+        encode(kind, root, f"{writer}-{turn}", f"w{writer}t{turn}")
 
 
-def test_eight_racing_processes_share_one_index(root, request):
+def test_eight_racing_processes_share_one_index(kind, root, request):
     barrier = PROCESSES.Barrier(8)
-    writers = [PROCESSES.Process(target=race, args=(root, n, barrier)) for n in range(8)]
+    writers = [PROCESSES.Process(target=race, args=(kind, root, n, barrier)) for n in range(8)]
     for step in "start", "join":
         for writer in writers:
             getattr(writer, step)()
@@ -85,30 +96,30 @@ def test_eight_racing_processes_share_one_index(root, request):
         assert request.getfixturevalue("s3").lost
 
 
-def write_until_killed(root, life, started):
+def write_until_killed(kind, root, life, started):
     started.set()
     for turn in itertools.count():
-        encode(root, "daily", f"l{life}t{turn}")
+        encode(kind, root, "daily", f"l{life}t{turn}")
 
 
-def seconds_of_a_first_run(root):
+def seconds_of_a_first_run(kind, root):
     """So that kills fall all over a run, however fast the machine is."""
-    writer = PROCESSES.Process(target=encode, args=(root, "daily", "first"))
+    writer = PROCESSES.Process(target=encode, args=(kind, root, "daily", "first"))
     writer.start()
     began = time.monotonic()
     writer.join()
     return time.monotonic() - began
 
 
-def test_a_writer_killed_at_random_moments_tears_nothing(root, request):
-    lives = 40 if root.protocol else 200
+def test_a_writer_killed_at_random_moments_tears_nothing(kind, root, request):
+    lives = (40 if root.protocol else 200) // (1 if kind == "dummy" else 2)
     if root.protocol:
         request.getfixturevalue("s3").lose_replies = 0
-    longest = 1.5 * seconds_of_a_first_run(root)
+    longest = 1.5 * seconds_of_a_first_run(kind, root)
     moments, earlier = random.Random(0), []
     for life in range(lives):
         started = PROCESSES.Event()
-        writer = PROCESSES.Process(target=write_until_killed, args=(root, life, started))
+        writer = PROCESSES.Process(target=write_until_killed, args=(kind, root, life, started))
         writer.start()
         assert started.wait(60)
         time.sleep(moments.uniform(0, longest))
@@ -119,7 +130,7 @@ def test_a_writer_killed_at_random_moments_tears_nothing(root, request):
         names = checked_names(root)
         assert names[: len(earlier)] == earlier
         check_output(root / "out" / "daily", earlier := names)
-    encode(root, "daily", "last")
+    encode(kind, root, "daily", "last")
     check_output(root / "out" / "daily", checked_names(root))
     assert len(IndexStore(root / "store").numbers()) > lives // 4
     assert children(root / "out") == ["daily"]

@@ -227,7 +227,7 @@ class Job(Options):
 
     @classmethod
     def command(cls) -> str:
-        return cls.__name__.lower()
+        return re.sub(r"(?<=[a-z])(?=[A-Z])", "-", cls.__name__).lower()
 
     def check_one_form(self, *short_options: str) -> None:
         """For a job whose `config` has a short form. The first of those options is required."""

@@ -20,8 +20,9 @@ def transform_types() -> dict[str, type[Transform]]:
     types = {}
     for module in pkgutil.iter_modules(__path__):
         for name, member in vars(import_module(f"{__name__}.{module.name}")).items():
-            if name.lower() == module.name and Transform in getattr(member, "__mro__", ()):
-                types[module.name] = member
+            is_namesake = name.lower() == module.name.replace("_", "")
+            if is_namesake and Transform in getattr(member, "__mro__", ()):
+                types[member.command()] = member
     return types
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import ClassVar
 
 from ftops.artifacts.model_file import saved
 from ftops.columns.batch import Batch
@@ -37,6 +38,8 @@ class Instances(Keys):
 @saved("dummy-encoder")
 @dataclass(frozen=True, kw_only=True)
 class DummyEncoder(Encoder):
+    takes_lists: ClassVar[bool] = True
+
     target: str
     positive_label: str | None = None
     numbers: tuple[Column, ...] = ()
@@ -85,7 +88,9 @@ class DummyEncoder(Encoder):
     def with_targets(self, batch: Batch) -> Batch:
         """The rows that have one."""
         cells = batch.cells(self.target)
-        if batch.schema.field(self.target).missing is not None or cells.dtype.is_float():
+        if self.maps_target(batch.schema):
+            cells = self.targets(batch)
+        elif batch.schema.field(self.target).missing is not None or cells.dtype.is_float():
             cells = batch.values(self.target)
         return batch.reject(unusable_ids(cells), lambda _: (self.target, NO_TARGET))
 

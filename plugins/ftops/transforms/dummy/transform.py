@@ -96,14 +96,14 @@ class Dummy(IndexedTransform):
         return self.config if isinstance(self.config, DummyConfig) else None
 
     @property
-    def _target_item(self) -> str:
+    def label_item(self) -> str:
         return self.settings.target_field.column if self.settings else self.target or TARGET
 
     def column_items(self) -> list[str]:
         lists = self.columns, *(self.crosses or ()), self.numeric, self.keep
         items = [item for own in lists for item in own or ()]
         if not self.settings:
-            return [self._target_item, *items]
+            return [self.label_item, *items]
         fields = self.settings.fields
         return [
             *(f.column for f in fields),
@@ -114,7 +114,7 @@ class Dummy(IndexedTransform):
     def _target(self, schema: Schema) -> str | None:
         """None where prediction data has none."""
         try:
-            return LABEL if schema.sparse else str(schema.single(self._target_item))
+            return LABEL if schema.sparse else str(schema.single(self.label_item))
         except InputError as error:
             if schema.header and self.mode == "frozen":
                 return None
@@ -146,7 +146,7 @@ class Dummy(IndexedTransform):
         encoder = DummyEncoder(
             features,
             tuple(sorted(feature.name for feature in features)),
-            target=self._target(schema) or self._target_item,
+            target=self._target(schema) or self.label_item,
             positive_label=None if self.positive_label is None else str(self.positive_label),
             numbers=schema.resolve(self.numeric or ()),
             keep=tuple(map(str, schema.resolve(self.keep or ()))),
@@ -175,7 +175,7 @@ class Dummy(IndexedTransform):
 
     def fit(self, table: Table[Batch]) -> Fitted:
         if self._target(table.schema) is None:
-            table = with_row_numbers(table, self._target_item)
+            table = with_row_numbers(table, self.label_item)
         plain = self.reading(table.schema, table.context.storage)
         if self.learns:
             table = sample(table, self.neg_sample_rate, "negatives", partial(_negatives, plain))

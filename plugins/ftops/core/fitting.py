@@ -80,7 +80,7 @@ def fit(
             fitted_on = lineage if transform.learns else fitted.borrowed_from
             stage = Stage(fitted.step, fitted.inputs.schema, fitted_on=fitted_on)
             stages.append(StageRun(stage, fitted.step.reading, number))
-            rows = fitted.inputs.of(stages[-1].finish(fitted.inputs.parts))
+            rows = fitted.inputs.of(stages[-1].finish(fitted.inputs.parts, fitted.cross_fitted))
             rows, result = rows.with_schema(stage.output_schema), result | fitted.result
     return Fit(stages, rows, result, table)
 

@@ -17,6 +17,11 @@ def check_fit(transforms: Sequence[Transform], rows: Lineage) -> None:
                 f"The input is test data, and fitting {type(transform).__name__} on it would "
                 "leak it into training. Fit on train, then apply that model to test."
             )
+        if transform.counts_rows and rows.oversampled:
+            raise LeakageError(
+                f"The input was oversampled, and {type(transform).__name__} would take the copies "
+                "of a row for evidence. Fit it first, and resample its output."
+            )
 
 
 def check_run(chain: Chain, rows: Lineage) -> None:

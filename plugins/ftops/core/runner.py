@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -35,20 +35,25 @@ class StageRun:
     reading: Reading[Any]
     number: int
 
-    def finish(self, inputs: Parts[Any], watch: bool = True) -> Parts[Batch]:
+    def finish(
+        self, inputs: Parts[Any], transform: Callable[[Any], Results] | None = None
+    ) -> Parts[Batch]:
         if lookup := self.stage.step.lookup:
             inputs = inputs.look_up(lookup).map(lambda pair: replace(pair[0], found=pair[1]))
-        return inputs.map(lambda own: self._transformed(own, watch))
+        transform = transform or self.stage.step.transform
+        return inputs.map(lambda own: self._transformed(own, transform, watch=True))
 
     def on_batch(self, batch: Batch) -> Batch:
         inputs = self.reading.read(batch)
         if lookup := self.stage.step.lookup:
             inputs = replace(inputs, found=lookup.find(inputs.keys["name"]))
-        return self._transformed(inputs, watch=False)
+        return self._transformed(inputs, self.stage.step.transform, watch=False)
 
-    def _transformed(self, inputs: Inputs, watch: bool) -> Batch:
+    def _transformed(
+        self, inputs: Inputs, transform: Callable[[Any], Results], watch: bool
+    ) -> Batch:
         with np.errstate(all="ignore"):
-            results = self.stage.step.transform(inputs)
+            results = transform(inputs)
         batch = self._placed(replace(inputs.batch, schema=self.stage.output_schema), results)
         ledger = batch.ledger
         if self.stage.fitted_on and not self.reading.keeps_cells:

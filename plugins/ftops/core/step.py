@@ -33,6 +33,8 @@ class Step(ABC, Generic[In]):
 
     shapes_values: ClassVar[bool] = True
     """Whether a fit's data shape the values written, so that splitting those would leak."""
+    is_cross_fitted: ClassVar[bool] = False
+    """Whether its fit's output differs from what it gives for the same rows later."""
     exports: ClassVar[str | None] = None
     """The folder that `export` writes."""
 
@@ -111,6 +113,8 @@ class Fitted:
     result: dict[str, Any] = field(default_factory=dict)
     borrowed_from: Lineage | None = None
     """The rows that an earlier fit saw, if this step takes its parameters."""
+    cross_fitted: Callable[[Any], Results] | None = None
+    """Takes the place of the step's `transform`, for the rows that it was fitted on."""
 
 
 class Transform(Job):
@@ -118,6 +122,8 @@ class Transform(Job):
     """What a fit adds to the result."""
     comes_last: ClassVar[bool] = False
     """Whether it leaves no columns for another step."""
+    counts_rows: ClassVar[bool] = False
+    """Whether copies of a row would mislead its fit, so that oversampled input is refused."""
 
     @classmethod
     def result_keys(cls) -> tuple[str, ...]:
@@ -131,6 +137,11 @@ class Transform(Job):
     def learns(self) -> bool:
         """Whether the step depends on the data, so that fitting it on test data would leak."""
         return True
+
+    @property
+    def label_item(self) -> str | None:
+        """How its options refer to the label's column."""
+        return None
 
     @property
     def publishes(self) -> bool:

@@ -89,7 +89,7 @@ class Parts(ABC, Generic[T]):
 
     @abstractmethod
     def sum_by_key(self, stage: str, function: Callable[[T], pl.DataFrame]) -> KeyTotals:
-        """Group by value. The function gives a text column `name`, `count`, and any other sums.
+        """Group by value. The function gives a text column `name`, and sums such as `count`.
 
         All sums are 64-bit integers, so the order in which they merge cannot change them.
         """

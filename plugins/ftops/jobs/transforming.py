@@ -131,6 +131,14 @@ def apply(job: Apply, work: Workspace) -> Outcome:
         work, source, run.schema, run.stages, run.on_table(work.sampled(table)), chain.kinds
     )
     outcome.result["model"] = str(path)
+    outcome.attention += [
+        f"{stage.step.title} was fitted on these rows, so each one's own label is in its features. "
+        "To train on them, take the output of the fit, which is cross-fitted."
+        for stage in chain.stages
+        if stage.step.is_cross_fitted
+        and stage.fitted_on
+        and stage.fitted_on.rows == source.lineage.rows
+    ]
     if not job.inverse:
         _judge_drift(job, reviews, outcome)
     return outcome

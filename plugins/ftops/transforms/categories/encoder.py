@@ -25,7 +25,7 @@ from ftops.transforms.categories.angel import AngelEntries
 from ftops.transforms.categories.coding import Codes, code_column, cross, distinct, split_cells
 from ftops.transforms.categories.features import Feature, SourceColumn
 from ftops.transforms.categories.keys import Keys
-from ftops.transforms.categories.naming import Namer, joined, needs_escapes
+from ftops.transforms.categories.naming import GAP, Namer, joined, needs_escapes
 from ftops.transforms.categories.trained_values import HashedValues, unusual_values
 
 MOST_PART_FEATURES = 4_000_000  # from cells of several values
@@ -48,6 +48,10 @@ class Encoder(Reading[Keys]):
 
     gives_ids: ClassVar[bool] = False
     """Whether numbers count within each feature."""
+    takes_lists: ClassVar[bool] = False
+    """Whether any column may come as lists, even if it had none in the fit."""
+    names_gaps: ClassVar[bool] = False
+    """Whether no value is a value of its own."""
     keeps_repeats: ClassVar[bool] = False
     """Whether a cell's values stay as they are listed. A value still counts once in a row."""
 
@@ -130,6 +134,15 @@ class Encoder(Reading[Keys]):
         sizes = self._several_valued(self._values(batch)[0], len(batch))
         return np.minimum(sizes, limits.FEATURES_PER_ROW).astype(np.int64)
 
+    def encode_in_place(self, batch: Batch) -> Keys:
+        """For a step that gives a column for each feature."""
+        for source in self.sources:
+            if not source.splits and batch.schema.field(source.column).listed:
+                raise unexpected_list(batch.schema.label(source.column))
+        keys = self.encode(batch)
+        replaced = (own.output for own in self.features if len(own.sources) == 1)
+        return replace(keys, batch=keys.batch.without(replaced))
+
     def without_crowded(self, batch: Batch) -> Batch:
         sizes = self._several_valued(self._values(batch)[0], len(batch))
         return batch.reject(sizes > limits.FEATURES_PER_ROW, lambda _: (None, TOO_MANY))
@@ -187,6 +200,7 @@ class Encoder(Reading[Keys]):
             cleaned = without(cleaned, (cleaned == skipped) & pl.Series(skips))
 
         found = {}
+        cleaned = cleaned.fill_null(GAP) if self.names_gaps else cleaned
         for source, start, (as_written, codes) in zip(self.sources, starts, coded, strict=False):
             own = cleaned.slice(start, codes.size)
             codes = codes if self.keeps_repeats else _once(codes, own)
@@ -251,6 +265,10 @@ class Encoder(Reading[Keys]):
             as_written = namer.prefix + joined(picked([part.as_written for part in parts]))
             names = self.angel.rename(names, as_written)
         return names, codes
+
+
+def unexpected_list(label: str) -> InputError:
+    return InputError(f"Each cell of {label} must hold one value, but this data has lists.")
 
 
 def _needs_no_rule(values: pl.Series) -> bool:

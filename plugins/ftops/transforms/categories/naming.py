@@ -23,6 +23,7 @@ from ftops.transforms.categories.features import Feature
 ESCAPES = {"\\": "\\\\", "\n": "\\n", "\r": "\\r"}
 CROSS_ESCAPES = {**ESCAPES, "_": "\\_"}
 OTHER = "\\(other)"
+GAP = " missing"  # No value starts with a space.
 NUMERIC_MARK = "\\"
 """Sets a numeric column apart among the names of features, none of which has a backslash."""
 FNV_OFFSET, FNV_PRIME = 0xCBF29CE484222325, 0x100000001B3

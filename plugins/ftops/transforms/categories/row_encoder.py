@@ -12,9 +12,9 @@ from ftops import limits
 from ftops.columns.row_values import as_type, check_exact, folded, is_list, trimmed, written
 from ftops.columns.schema import Schema
 from ftops.errors import InputError
-from ftops.transforms.categories.encoder import TOO_MANY, Encoder
+from ftops.transforms.categories.encoder import TOO_MANY, Encoder, unexpected_list
 from ftops.transforms.categories.features import SourceColumn
-from ftops.transforms.categories.naming import Namer
+from ftops.transforms.categories.naming import GAP, Namer
 
 Cell = list[tuple[str, str]]
 """Its values, with "" for those that yield no feature, and how each was written."""
@@ -66,6 +66,7 @@ def row_namer(encoder: Encoder, schema: Schema) -> Callable[[list[Any]], list[li
 def _cell_reader(encoder: Encoder, source: SourceColumn, schema: Schema) -> Callable[[Any], Cell]:
     field, spellings = source.field(schema), encoder.spellings_of.get(source)
     skipped, splits = source.skipped, source.splits
+    gap = GAP if encoder.names_gaps else ""
     hashed = source.hashed and not field.declared
     untyped = field.read_as == "text" and field.missing is None and not hashed
 
@@ -74,7 +75,9 @@ def _cell_reader(encoder: Encoder, source: SourceColumn, schema: Schema) -> Call
 
     def read(cell: Any) -> Cell:
         if as_it_is and type(cell) is str and _needs_no_rule(cell):
-            return [("" if cell in skipped else cell, cell)]
+            return [("" if cell in skipped else cell or gap, cell)]
+        if not (splits or encoder.takes_lists) and is_list(cell):
+            raise unexpected_list(schema.label(source.column))
         items = (
             cell.split("|")
             if splits and isinstance(cell, str)
@@ -98,7 +101,7 @@ def _cell_reader(encoder: Encoder, source: SourceColumn, schema: Schema) -> Call
             if spellings and value:
                 typed = not is_text or field.read_as != "text"
                 found = spellings.find_one(plain, value, typed) or found
-            values.append(("" if found in skipped else found, text))
+            values.append(("" if found in skipped else found or gap, text))
         if len(values) > 1 and not encoder.keeps_repeats:
             values = list(dict(reversed(values)).items())
         return values or [("", "")]

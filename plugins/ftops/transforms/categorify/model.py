@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -11,12 +11,10 @@ from ftops.artifacts.model_file import saved
 from ftops.artifacts.paths import Folder
 from ftops.columns.batch import Batch
 from ftops.columns.fields import Field
-from ftops.columns.row_values import is_list
 from ftops.columns.schema import Column, Schema
 from ftops.columns.vectors import lists
 from ftops.core.step import Results, RowFunction, Step
 from ftops.engines.base import Each, each_here
-from ftops.errors import InputError
 from ftops.libs import Array, np, pl
 from ftops.transforms.categories.coding import Codes
 from ftops.transforms.categories.encoder import Encoder
@@ -35,16 +33,7 @@ class IdEncoder(Encoder):
     keeps_repeats: ClassVar[bool] = True
 
     def read(self, batch: Batch) -> Keys:
-        for source in self.sources:
-            if not source.splits and batch.schema.field(source.column).listed:
-                raise unexpected_list(batch.schema.label(source.column))
-        keys = self.encode(batch)
-        replaced = (own.output for own in self.features if len(own.sources) == 1)
-        return replace(keys, batch=keys.batch.without(replaced))
-
-
-def unexpected_list(label: str) -> InputError:
-    return InputError(f"The fit had one value in each cell of {label}, and this data has lists.")
+        return self.encode_in_place(batch)
 
 
 @saved("categorify")
@@ -83,12 +72,8 @@ class CategorifyModel(IndexedModel[IdEncoder]):
     def row_function(self, schema: Schema) -> RowFunction:
         encoder, ids = self.reading_for(schema, each_here), self._ids
         name_row, listed = row_namer(encoder, schema), [own.is_listed for own in encoder.features]
-        single = [encoder.columns.index(own.column) for own in encoder.sources if not own.splits]
 
         def encode(cells: list[Any]) -> list[Any]:
-            for at in single:
-                if type(cells[at]) is not str and is_list(cells[at]):
-                    raise unexpected_list(schema.label(encoder.columns[at]))
             found = ([ids.get(name, UNSEEN) for name in own if name] for own in name_row(cells))
             pairs = zip(found, listed, strict=True)
             return [own if several else own[0] if own else MISSING for own, several in pairs]

@@ -1,0 +1,126 @@
+"""Transforms that replace each value by a statistic of the training rows that have it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
+
+from pydantic import Field, model_validator
+
+from ftops.artifacts.model_file import saved
+from ftops.artifacts.names import NameList
+from ftops.artifacts.paths import Storage
+from ftops.columns.batch import Batch
+from ftops.columns.schema import Column, Schema
+from ftops.core.step import Results, RowFunction, Transform
+from ftops.engines.base import each_here
+from ftops.engines.resources import on_threads
+from ftops.engines.table import Table
+from ftops.libs import Array, np, pl
+from ftops.monitoring.surveys import ValueCounts
+from ftops.options import ColumnList, Crosses
+from ftops.transforms.categories.encoder import Encoder
+from ftops.transforms.categories.features import SourceColumn, check_new_columns, features_of
+from ftops.transforms.categories.keys import Keys
+from ftops.transforms.categories.model import IndexedModel
+from ftops.transforms.categories.naming import GAP
+from ftops.transforms.categories.prior_index import scratch_writer
+from ftops.transforms.categories.row_encoder import row_namer
+
+
+@dataclass(frozen=True)
+class ValueKeys(Keys):
+    def value_counts(self) -> ValueCounts | None:
+        """To a report, a gap is still a gap."""
+        present = ~self.keys["name"].str.contains(f"_{GAP}", literal=True).to_numpy()
+        is_key = self.is_key.copy()
+        is_key[self.is_key] = present
+        found = None if self.found is None else self.found[present]
+        keys = Keys(self.batch, self.keys.filter(present), self.features, is_key, {}, found)
+        return keys.value_counts()
+
+
+@saved("value-encoder")
+@dataclass(frozen=True)
+class ValueEncoder(Encoder):
+    names_gaps: ClassVar[bool] = True
+
+    def read(self, batch: Batch) -> ValueKeys:
+        return ValueKeys(**vars(self.encode_in_place(batch)))
+
+
+@dataclass(frozen=True)
+class StatisticModel(IndexedModel[ValueEncoder]):
+    statistics: Array
+    """For each name of the index, and then for any other."""
+
+    shapes_values: ClassVar[bool] = True
+    exports: ClassVar[str | None] = None
+
+    @property
+    def outputs(self) -> Sequence[Column]:
+        return [feature.output for feature in self.encoder.features]
+
+    def transform(self, inputs: Keys) -> Results:
+        tables = inputs.by_feature(self.statistics[inputs.found], 0)
+        pairs = zip(tables, inputs.features, strict=True)
+        return [pl.Series(table.take(own.codes)) for table, own in pairs]
+
+    def output_schema(self, schema: Schema) -> Schema:
+        is_float = self.statistics.dtype.kind == "f"
+        return schema.with_results(self.outputs, "number" if is_float else "integer")
+
+    def row_function(self, schema: Schema) -> RowFunction:
+        name_row, positions = row_namer(self.reading_for(schema, each_here), schema), self.positions
+        return lambda cells: [
+            self.statistics.item(positions.get(name, -1)) for (name,) in name_row(cells)
+        ]
+
+
+class StatisticTransform(Transform):
+    columns: ColumnList | None = Field(default=None, description="The columns to replace.")
+    crosses: Crosses = Field(
+        default=(), description="Lists of columns to cross. Each is added, named like `a_b`."
+    )
+
+    counts_rows = True
+    extra_keys = ("unseen",)
+
+    @model_validator(mode="after")
+    def _has_features(self) -> Self:
+        if not self.columns and not self.crosses:
+            raise ValueError("give columns or crosses")
+        return self
+
+    def column_items(self) -> list[str]:
+        return [item for own in (self.columns or (), *self.crosses) for item in own]
+
+    def reading(self, schema: Schema, storage: Storage) -> ValueEncoder:
+        def source(column: Column) -> SourceColumn:
+            return replace(SourceColumn.of(column, schema), splits=False)
+
+        features = features_of(schema, self.columns or (), self.crosses, source)
+        check_new_columns(features, schema)
+        names = tuple(sorted(feature.name for feature in features))
+        return ValueEncoder(features, names, is_folded=True)
+
+
+@dataclass(frozen=True)
+class Totals:
+    """Sums by name, in the byte order of the names."""
+
+    names: pl.Series
+    index: NameList
+    sums: Array
+    """A row for each name, and then one of zeros for any other."""
+
+    @classmethod
+    def of(cls, table: Table[Any], function: Callable[[Any], pl.DataFrame]) -> Totals:
+        totals = table.parts.sum_by_key("count", function).totals()
+        order = totals["name"].arg_sort()
+        names = totals.drop_in_place("name").gather(order)
+        sums = np.zeros((len(names) + 1, totals.width), np.int64)
+        for at, column in enumerate(totals.columns):
+            sums[:-1, at] = totals.drop_in_place(column).gather(order).to_numpy()
+        return cls(names, scratch_writer(table.context).all(names, on_threads), sums)

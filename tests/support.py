@@ -123,6 +123,12 @@ def mixed_rows(count=400, seed=0):
     ]
 
 
+def replayed(bench, fit, content, **options):
+    """What a model gives for its training rows: the fit's output, unless that is cross-fitted."""
+    is_cross_fitted = manifest(fit)["job"] == "target-encode"
+    return bench.apply(fit, content, **options) if is_cross_fitted else fit
+
+
 def every_transform():
     """Each transform, set up for `mixed_rows`."""
     scaling = {
@@ -144,6 +150,9 @@ def every_transform():
         "power": ftops.Power(columns="1-3"),
         "impute": ftops.Impute(config=filling),
         "categorify": ftops.Categorify(columns="3", crosses="1,3", count_threshold=2),
+        "count-encode": ftops.CountEncode(columns="3", crosses="1,3"),
+        "target-encode": ftops.TargetEncode(columns="3", label_column=0, method="woe"),
+        "select": ftops.Select(columns="1-3", label_column=0, k=2),
         "derive": ftops.Derive(
             config={"1-2": "ln(1 + greatest(_, 0))", "3": "coalesce(_, -1) + round(c1)"}
         ),

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from ftops.sampling.resample import Resample
     from ftops.sampling.split import Split
     from ftops.transforms.categorify import Categorify
+    from ftops.transforms.count_encode import CountEncode
     from ftops.transforms.derive import Derive
     from ftops.transforms.discrete import Discrete
     from ftops.transforms.drop import Drop
@@ -23,10 +24,13 @@ if TYPE_CHECKING:
     from ftops.transforms.power import Power
     from ftops.transforms.quantile import Quantile
     from ftops.transforms.scaler import Scaler
+    from ftops.transforms.select import Select
+    from ftops.transforms.target_encode import TargetEncode
 
 __all__ = [
     "PCA",
     "Categorify",
+    "CountEncode",
     "Derive",
     "Discrete",
     "DriftError",
@@ -42,7 +46,9 @@ __all__ = [
     "Quantile",
     "Resample",
     "Scaler",
+    "Select",
     "Split",
+    "TargetEncode",
     "__version__",
     "apply",
     "fit",
@@ -57,7 +63,7 @@ def __getattr__(name: str) -> Any:
     if name in ("Model", "apply", "fit", "load", "read_instances", "run"):
         return getattr(import_module("ftops.api"), name)
     if name[:1].isupper():
-        job = import_module("ftops.jobs.catalogue").job_types().get(name.lower())
-        if job and job.__name__ == name:
-            return job
+        for job in import_module("ftops.jobs.catalogue").job_types().values():
+            if job.__name__ == name:
+                return job
     raise AttributeError(f"module 'ftops' has no attribute {name!r}")

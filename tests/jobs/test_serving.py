@@ -11,7 +11,7 @@ import pytest
 from scipy import sparse
 
 import ftops
-from tests.support import dummy, every_transform, mixed_rows, scaler
+from tests.support import dummy, every_transform, mixed_rows, replayed, scaler
 
 TRAIN = "id,x,y\na1,0,10\na2,4,30\n"
 NEW = {"y": [20.0, None], "id": ["b", "c"], "X": [1, 2]}
@@ -52,7 +52,8 @@ def test_a_frame_gives_what_the_file_gave(bench, name):
     fit = bench.run(every_transform()[name], path, output_format="parquet")
     table = pl.read_csv(path, has_header=False, schema_overrides={"column_5": pl.String})
     frame = ftops.load(fit["model"]).transform(table)
-    assert frame.rows() == pl.read_parquet(fit["data"]).rows()
+    written = replayed(bench, fit, path, output_format="parquet")
+    assert frame.rows() == pl.read_parquet(written["data"]).rows()
 
 
 def test_dummy_gives_a_matrix_needs_no_target_and_outlives_its_files(bench):

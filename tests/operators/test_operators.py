@@ -64,7 +64,7 @@ def test_every_option_can_come_from_a_template(bench, name, native):
             task_id="fit", **{key: f"{{{{ given.{key} }}}}" for key in given}
         )
     result = perform(operator, given=given)
-    assert text(result) == text(bench.run(job, path))
+    assert text(result) == text(bench.run(job, path, seed=4))
     assert set(result) <= {*operator.result_keys, *RESULT_KEYS}
     assert manifest(result)["run"] == "dag/run/fit"
 

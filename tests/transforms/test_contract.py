@@ -13,7 +13,7 @@ from sklearn import datasets
 
 import ftops
 from ftops.transforms import transform_types
-from tests.support import cells, content, every_transform, mixed_rows, text
+from tests.support import cells, content, every_transform, mixed_rows, replayed, text
 
 ROWS = mixed_rows()
 pytestmark = pytest.mark.usefixtures("small_parts")
@@ -30,8 +30,9 @@ def test_no_transform_is_left_out():
 
 def test_a_moved_model_replays_the_fit(bench, job):
     fit = bench.run(job, ROWS)
+    expected = text(replayed(bench, fit, ROWS))
     moved = shutil.move(fit["model"], bench.path())
-    assert text(bench.apply({"model": moved}, ROWS)) == text(fit)
+    assert text(bench.apply({"model": moved}, ROWS)) == expected
 
 
 def test_threads_and_spilling_change_nothing(bench, job, monkeypatch):
@@ -47,7 +48,7 @@ def test_untouched_cells_keep_their_text(bench, job):
     kept = (
         {0: 0, 4: 2, 5: 3} if isinstance(job, ftops.PCA | ftops.Normalizer) else {0: 0, 4: 4, 5: 5}
     )
-    kept = {0: 0, 1: 1, 4: 3, 5: 4} if isinstance(job, ftops.Drop) else kept
+    kept = {0: 0, 4: 3, 5: 4} if isinstance(job, ftops.Drop | ftops.Select) else kept
     for row, written in zip(ROWS, cells(fit), strict=True):
         for before, after in [(0, 0)] if "instances" in fit else kept.items():
             assert written[after] == str(row[before])
@@ -56,7 +57,7 @@ def test_untouched_cells_keep_their_text(bench, job):
 def test_a_row_gives_what_the_batch_gave(bench, job):
     fit = bench.run(job, ROWS)
     model = ftops.load(fit["model"])
-    for row, written in zip(ROWS, cells(fit), strict=True):
+    for row, written in zip(ROWS, cells(replayed(bench, fit, ROWS)), strict=True):
         for served, cell in zip(model.transform_row(list(map(str, row))), written, strict=True):
             if isinstance(served, float):
                 assert served == pytest.approx(float(cell), abs=1e-12)
@@ -67,7 +68,7 @@ def test_a_row_gives_what_the_batch_gave(bench, job):
 def test_bad_rows_that_are_set_aside_leave_no_mark(bench, job):
     """Each has numbers far from the others', which would move any fit that saw them."""
     bad = [[1, 1e6], ["", 1e6, "x", "x", "leak", "7"], ["", "x", 1e6, "x", "leak", "7"]]
-    if isinstance(job, ftops.Drop | ftops.Categorify):
+    if isinstance(job, ftops.Drop | ftops.Categorify | ftops.CountEncode):
         bad = bad[:1]  # They take any cell.
     elif not isinstance(job, ftops.Impute | ftops.PCA | ftops.Normalizer):
         bad.append(["", "x", "x", 1e6, "leak", "7"])  # A pipeline's first step takes this one.
@@ -95,7 +96,8 @@ def test_libsvm_gives_what_columns_give_in_files_matrices_and_rows(bench, name):
     # In columns, these move the others up. Given the last columns, that changes nothing.
     if name in ("pca", "normalizer", "drop"):
         job = job.model_copy(update={"columns": ("3-4",)})
-    job = job.model_copy(update={"crosses": ()}) if name == "categorify" else job
+    job = job.model_copy(update={"crosses": ()}) if name in ("categorify", "count-encode") else job
+    job = job.model_copy(update={"columns": ("3-4",), "k": 1}) if name == "select" else job
     rows = [[y, a, b, c or 0, len(tags) % 3] for y, a, b, c, tags, _ in ROWS[:60]]
     words = [[str(y), *(f"{at}:{v}" for at, v in enumerate(row, 1) if v)] for y, *row in rows]
     as_libsvm = "".join(" ".join(row) + "\n" for row in words)
@@ -107,13 +109,17 @@ def test_libsvm_gives_what_columns_give_in_files_matrices_and_rows(bench, name):
             io.BytesIO(content.encode()), n_features=width, zero_based=False
         )[0]
 
-    expected = parsed(text(bench.run(job, rows, output_format="libsvm"))).toarray()
+    dense = bench.run(job, rows, output_format="libsvm")
+    expected = parsed(text(replayed(bench, dense, rows, output_format="libsvm"))).toarray()
+    np.testing.assert_allclose(
+        parsed(text(fit)).toarray(), parsed(text(dense)).toarray(), atol=1e-9
+    )
     model = ftops.load(fit["model"])
     served = [model.transform_row(row) for row in words]
     if "instances" in fit:
         served = [[y, *(f"{at + 1}:1" for at in indices)] for y, *indices in served]
     for found in (
-        parsed(text(fit)),
+        parsed(text(replayed(bench, fit, as_libsvm))),
         model.transform(sparse.csr_matrix([row[1:] for row in rows])),
         parsed("".join(" ".join(row) + "\n" for row in served)),
     ):

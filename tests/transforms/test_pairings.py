@@ -13,6 +13,7 @@ from upath import UPath
 import ftops
 from ftops.columns.fields import Field
 from ftops.transforms import read_chain, transform_types
+from tests.support import replayed
 
 ROWS = 24
 
@@ -85,6 +86,9 @@ JOBS = {
     "categorify": ftops.Categorify(
         columns="narrow,count,flag-city", crosses=["flag,time", "city,tags"], multi_value="tags"
     ),
+    "count-encode": ftops.CountEncode(columns="narrow-city", crosses=["flag,time"]),
+    "target-encode": ftops.TargetEncode(columns="narrow-city", label_column="y"),
+    "select": ftops.Select(columns="x-city", label_column="y", k=5),
     "derive": ftops.Derive(
         config={
             "x-price": "ln(1 + _) * 2",
@@ -170,9 +174,8 @@ def test_every_pairing(bench, files, name, trained_on):
     model = ftops.load(saved)
     # A bucket is a hash of the training data's spelling, so each form of that has its own.
     basis = files.get(trained_on, TABLE.to_pandas()) if name == "buckets" else files["parquet"]
-    expected = pl.read_parquet(
-        ftops.run(JOBS[name], basis, bench.path(), output_format="parquet")["data"]
-    )
+    fit = ftops.run(JOBS[name], basis, bench.path(), output_format="parquet")
+    expected = pl.read_parquet(replayed(bench, fit, basis)["data"])
     if "indices" in expected.columns:
         expected = expected.cast({"target": pl.Int64})
     wanted = expected.columns, features(expected.rows(), expected)

@@ -4,6 +4,7 @@ from ftops.operators.folds import cross_validate
 from ftops.operators.generated import (
     ApplyOperator,
     CategorifyOperator,
+    CountEncodeOperator,
     DeriveOperator,
     DiscreteOperator,
     DropOperator,
@@ -16,12 +17,15 @@ from ftops.operators.generated import (
     QuantileOperator,
     ResampleOperator,
     ScalerOperator,
+    SelectOperator,
     SplitOperator,
+    TargetEncodeOperator,
 )
 
 __all__ = [
     "ApplyOperator",
     "CategorifyOperator",
+    "CountEncodeOperator",
     "DeriveOperator",
     "DiscreteOperator",
     "DropOperator",
@@ -34,6 +38,8 @@ __all__ = [
     "QuantileOperator",
     "ResampleOperator",
     "ScalerOperator",
+    "SelectOperator",
     "SplitOperator",
+    "TargetEncodeOperator",
     "cross_validate",
 ]

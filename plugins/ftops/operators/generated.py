@@ -106,6 +106,20 @@ class CategorifyOperator(JobOperator):
         self.take(locals())
 
 
+class CountEncodeOperator(JobOperator):
+    """Replace each value by the number of training rows that have it."""
+
+    command = "count-encode"
+    result_keys = ("data", "model", "unseen")
+    template_fields = (*JobOperator.template_fields, "columns", "crosses")
+
+    def __init__(
+        self, *, columns: Option[Any] = None, crosses: Option[Any] = None, **kwargs: Any
+    ) -> None:
+        super().__init__(**kwargs)
+        self.take(locals())
+
+
 class DeriveOperator(JobOperator):
     """Compute columns from the same row, in SQL."""
 
@@ -334,6 +348,68 @@ class ScalerOperator(JobOperator):
         self.take(locals())
 
 
+class SelectOperator(JobOperator):
+    """Keep the columns that say most about the label, or that vary most."""
+
+    command = "select"
+    result_keys = ("data", "model", "selected", "scores")
+    template_fields = (
+        *JobOperator.template_fields,
+        "columns",
+        "label_column",
+        "positive_label",
+        "method",
+        "k",
+        "threshold",
+    )
+
+    def __init__(
+        self,
+        *,
+        columns: Option[Any] = None,
+        label_column: Option[Any] = None,
+        positive_label: Option[Any] = None,
+        method: Option[str] = None,
+        k: Option[int] = None,
+        threshold: Option[float] = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.take(locals())
+
+
+class TargetEncodeOperator(JobOperator):
+    """Replace each value by the smoothed mean of its rows' labels, or its weight of evidence."""
+
+    command = "target-encode"
+    result_keys = ("data", "model", "unseen")
+    template_fields = (
+        *JobOperator.template_fields,
+        "columns",
+        "crosses",
+        "label_column",
+        "positive_label",
+        "method",
+        "smoothing",
+        "folds",
+    )
+
+    def __init__(
+        self,
+        *,
+        columns: Option[Any] = None,
+        crosses: Option[Any] = None,
+        label_column: Option[Any],
+        positive_label: Option[Any] = None,
+        method: Option[str] = None,
+        smoothing: Option[float] = None,
+        folds: Option[int] = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.take(locals())
+
+
 class PipelineOperator(JobOperator):
     """Fit several transforms in order, reading the input once and writing nothing between them."""
 
@@ -351,6 +427,8 @@ class PipelineOperator(JobOperator):
         "bounds",
         "instances",
         "featureCount",
+        "selected",
+        "scores",
     )
     template_fields = (*JobOperator.template_fields, "config")
 
@@ -376,6 +454,8 @@ class ApplyOperator(JobOperator):
         "bounds",
         "instances",
         "featureCount",
+        "selected",
+        "scores",
         "maxPsi",
         "maxUnseenRate",
         "maxMissingRate",

@@ -15,6 +15,8 @@ from ftops.transforms.impute.model import ImputeModel
 from ftops.transforms.pca import PCAModel
 from ftops.transforms.power import PowerModel
 from ftops.transforms.scaler import ScalerModel
+from ftops.transforms.select.transform import SelectModel
+from ftops.transforms.target_encode.transform import TargetEncodeModel
 
 LISTED_BINS = 20
 
@@ -84,6 +86,33 @@ def _expressions(step: DeriveModel, schema: Schema, survey: Survey) -> list[Sect
     ]
     columns = ["Column", "Expression", "Type", "Infinite or NaN, now missing"]
     return [Section(title="Expressions", columns=columns, rows=rows)]
+
+
+@parameters.register
+def _encodings(step: TargetEncodeModel, schema: Schema, survey: Survey) -> list[Section]:
+    titled = list(zip(map(schema.title, step.outputs), step.summaries, strict=True))
+    rows = [(title, own.values, own.information_value) for title, own in titled]
+    by_bin = [(title, *bin) for title, own in titled for bin in own.bins]
+    encoding = "Weight of evidence" if step.method == "woe" else "Smoothed mean"
+    note = f"Unseen values get {figure(step.statistics.item(-1))}."
+    return [
+        Section(
+            title="Encodings",
+            note=note,
+            columns=["Column", "Values", "Information value"],
+            rows=rows,
+        ),
+        Section(
+            title=f"{encoding} by bin", columns=["Column", "Bin", "Rows", encoding], rows=by_bin
+        ),
+    ]
+
+
+@parameters.register
+def _scores(step: SelectModel, schema: Schema, survey: Survey) -> list[Section]:
+    best_first = step.table().sort("score", descending=True, maintain_order=True)
+    rows = [(name, score, "kept" if kept else "dropped") for name, score, kept in best_first.rows()]
+    return [Section(title="Scores", columns=["Column", step.method, "Verdict"], rows=rows)]
 
 
 @parameters.register

@@ -214,7 +214,9 @@ class Discrete(NumericTransform):
             rows = np.array(list(ranked))
             values = matrices(table, slice(None) if len(rows) == len(bounds) else rows)
             counts, tops = extremes.count[rows], extremes.high[rows]
-            for at, found in zip(ranked, _by_rank(values, counts, tops, ranked), strict=True):
+            for at, found in zip(
+                ranked, equal_frequencies(values, counts, tops, ranked), strict=True
+            ):
                 bounds[at] = self._distinct(found, table.schema.label(selection.columns[at]))
         return DiscreteModel(selection, tuple(bounds))
 
@@ -228,7 +230,9 @@ class Discrete(NumericTransform):
         return distinct
 
 
-def _by_rank(table: Table[Array], counts: Array, tops: Array, bins: dict[int, int]) -> list[Array]:
+def equal_frequencies(
+    table: Table[Array], counts: Array, tops: Array, bins: dict[int, int]
+) -> list[Array]:
     """Bound i is the ⌈i·n / bins⌉-th smallest value. One on the greatest moves down a value."""
     ranks = [-(-np.arange(1, k) * n // k) - 1 for n, k in zip(counts, bins.values(), strict=True)]
     bounds = [ranked.value for ranked in order_statistics(table, counts, ranks)]

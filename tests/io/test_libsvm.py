@@ -93,3 +93,8 @@ def test_mangled_text_gives_a_result_or_an_input_error(bench, pieces):
     except ftops.InputError:
         return
     assert lines(result)[0] == "1 1:1.0"
+
+
+def test_a_table_that_starts_with_a_time_is_not_libffm(bench):
+    text = "t,n\n2024-03-01 10:00:01,1\n2024-03-01 10:00:50.5,2\n2024-03-01 10:00:51Z,2\n"
+    assert bench.run(ftops.Scaler(columns="n"), text)["rows"] == 3

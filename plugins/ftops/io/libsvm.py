@@ -28,7 +28,9 @@ def looks_like_libffm(head: bytes) -> bool:
     lines = [line for line in head.splitlines()[:100] if line.strip()]
     # Times of day are also three numbers, but of two digits each.
     triple = rb"\s+(?![0-9]{1,2}:[0-5][0-9]:[0-5][0-9](?:\s|$))[0-9]+:[0-9]+:[0-9.eE+-]+"
-    return 2 * sum(bool(re.match(rb"\s*[0-9.+-]+" + triple, line)) for line in lines) > len(lines)
+    return 2 * sum(bool(re.match(rb"\s*[+-]?[0-9.]+" + triple, line)) for line in lines) > len(
+        lines
+    )
 
 
 def looks_like_libsvm(head: bytes) -> bool:

@@ -140,3 +140,8 @@ def test_two_indexes_in_one_pipeline_are_both_written(bench):
 def test_a_cross_cannot_replace_a_column(bench):
     with pytest.raises(ftops.InputError, match="has the name of another column"):
         bench.run(ftops.Categorify(crosses="a,b"), "a,b,a_b\n1,2,3\n")
+
+
+def test_a_value_that_pandas_takes_for_a_gap_is_pointed_out(bench, caplog):
+    bench.run(ftops.Categorify(columns="a,b"), "a,b\nNA,x\nEU,y\n")
+    assert "A category here, but a gap to pandas: a (NA)." in caplog.text

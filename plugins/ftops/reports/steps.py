@@ -18,6 +18,7 @@ NOTABLE_MISSING = 0.5
 HISTOGRAM_BARS = 24
 MOST_ROWS = 600
 NAMED = 5
+GAPS_TO_PANDAS = ("NA", "N/A", "n/a", "NaN", "nan", "None", "null", "NULL")
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,12 @@ class StepReview:
             often = [at for at in np.argsort(-rates, kind="stable") if rates[at] > NOTABLE_UNSEEN]
             found["Often left out, having no index"] = [
                 f"{titles[n]} ({rates[n]:.0%})" for n in often
+            ]
+            found["A category here, but a gap to pandas"] = [
+                f"{title} ({word})"
+                for title, top in zip(titles, values.leaders, strict=True)
+                for word in GAPS_TO_PANDAS
+                if f"{title}_{word}" in top and not self.drifts
             ]
             found["Never has a value"] = [titles[at] for at in np.flatnonzero(values.uses == 0)]
         stage = self.run.stage

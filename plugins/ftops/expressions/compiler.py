@@ -33,6 +33,9 @@ class Scope(Protocol):
     def read(self, name: str, type: str, format: str = "") -> Value:
         """A column's values: in this type, unless an earlier expression has given it another."""
 
+    def cast(self, name: str, type: str) -> tuple[Value, pl.Expr] | None:
+        """A column of the input in this type, and the text of the cells that cannot be."""
+
 
 class Compiler:
     """For one expression. Raises ValueError where types do not fit."""
@@ -177,8 +180,13 @@ class Compiler:
             return self._as(node, type)
         if isinstance(node, Name) and type == "text":
             return self._as(node, type)
-        every_row = strict and not self._conditions
-        value = self.value(node, isinstance(node, Name) and type == "number" and every_row)
+        if isinstance(node, Name) and type == "number" and strict and not self._conditions:
+            return self._scope.read(node.text, type).converted(type)
+        if isinstance(node, Name) and (found := self._scope.cast(node.text, type)):
+            if strict:
+                self._check(found[1], found[0].expr, f"is not {a(type)}")
+            return found[0].converted(type)
+        value = self.value(node)
         converted = value.converted(type)
         if strict:
             self._check(value.present, converted.expr, f"is not {a(type)}")

@@ -35,7 +35,6 @@ class Value:
     may_be_odd: bool = False
     """Whether it is a float that may be infinite or NaN."""
     is_input: bool = False
-    """An input's NaN has become null already."""
 
     @classmethod
     def of(cls, constant: str | float | None) -> Value:
@@ -49,8 +48,8 @@ class Value:
 
     @property
     def comparable(self) -> pl.Expr:
-        """Polars would take NaN for the greatest number."""
-        return self.expr.fill_nan(None) if self.may_be_odd and not self.is_input else self.expr
+        """A result that would be written as missing compares as missing."""
+        return self.present if self.may_be_odd and not self.is_input else self.expr
 
     @property
     def present(self) -> pl.Expr:

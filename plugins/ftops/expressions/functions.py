@@ -121,6 +121,8 @@ def _split_part(text: pl.Expr, separator: str, number: int) -> pl.Expr:
 
 def _parsed_time(text: pl.Expr, format: str) -> pl.Expr:
     time = text.str.to_datetime(format, time_unit="us", strict=False)
+    if re.search("%[YF]", format):  # Polars would read 24 as the year 0024.
+        time = pl.when((time.dt.year() >= 1000) | text.str.contains("0[0-9]{3}")).then(time)
     return time.dt.replace_time_zone(None)  # An offset has been turned into UTC.
 
 

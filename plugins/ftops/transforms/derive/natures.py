@@ -124,8 +124,10 @@ def read_as(
         return numbers.fill_nan(None) if numbers.is_nan().any() else numbers, wrong
     if type == "timestamp" and cells.dtype in (pl.Date, pl.Datetime) and field.missing is None:
         return cells.cast(pl.Datetime("us")), None  # A zone becomes UTC.
-    if type == "integer" and cells.dtype.is_float() and (cells.abs() >= 2**53).any():
-        return cells.clear(len(cells)), cells.fill_nan(None).abs().fill_null(0) >= 2**53
+    if type == "integer" and cells.dtype.is_float() and (cells.drop_nans().abs() >= 2**53).any():
+        inexact = cells.fill_nan(None).abs().fill_null(0) >= 2**53
+        whole, wrong = read_as(without(cells, inexact), field, type, spelling, format)
+        return whole, inexact if wrong is None else inexact | wrong
     if type != "text":
         return to_declared(cells, replace(field, read_as=type, listed=False))
     if cells.dtype in (pl.String, pl.Null) and (field.read_as == "text" or format):
@@ -139,3 +141,15 @@ def read_as(
             "lost, such as a leading zero. Read it as text."
         )
     return SPELLINGS[spelling or "usual"](values), None
+
+
+def cast_to(cells: pl.Series, field: Field, type: str) -> tuple[pl.Series, pl.Series]:
+    """As `read_as`, but any number becomes an integer or a boolean. Misfits come as their text."""
+    values, wrong = read_as(cells, field, type, None, "")
+    if wrong is None:
+        return values, pl.Series(dtype=pl.String).clear(len(cells))
+    if type in ("integer", "boolean"):
+        numbers = to_numbers(cells, field)[0]
+        numbers = without(numbers, ~(numbers.abs() < 2**53))
+        values = values.fill_null(numbers.cast(values.dtype))
+    return values, without(written(cells), ~wrong | values.is_not_null())

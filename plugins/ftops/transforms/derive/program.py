@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Literal
 
 from ftops.artifacts.model_file import saved
 from ftops.columns.schema import Column
@@ -47,6 +48,8 @@ class Read:
     type: str
     format: str = ""
     """Of a time that an expression parses, in case it comes already parsed."""
+    cast: Literal["values", "misfits"] | None = None
+    """For a cast, which makes no bad row by itself: its results, or the cells that have none."""
 
 
 class Program:
@@ -104,11 +107,20 @@ class Program:
             type, whole = (nature := self._nature(column)).read_as, nature.whole
         return type if not numeric else "integer" if whole else "number"
 
+    def cast(self, name: str, type: str) -> tuple[Value, pl.Expr] | None:
+        if (column := self._names[name]) in self.results:
+            return None
+        values = Read(column, "timestamp" if type == "date" else type, cast="values")
+        misfits = self._column(replace(values, cast="misfits"))
+        return Value(self._column(values), values.type, type == "number", is_input=True), misfits
+
+    def _column(self, read: Read) -> pl.Expr:
+        return pl.col(self.reads.setdefault(read, f"in{len(self.reads)}"))
+
     def read(self, name: str, type: str, format: str = "") -> Value:
         if result := self.results.get(column := self._names[name]):
             return result
         if type == "text":
             self._nature(column)  # Its spelling must be on record.
         read = Read(column, "timestamp" if type == "date" else type, format)
-        name = self.reads.setdefault(read, f"in{len(self.reads)}")
-        return Value(pl.col(name), read.type, type == "number", is_input=True)
+        return Value(self._column(read), read.type, type == "number", is_input=True)

@@ -76,6 +76,11 @@ class Derive(Transform):
             with blaming(key, expression):
                 names = dict.fromkeys(names_in(parse(expression)))
                 outputs = _outputs(key.strip(), schema, must_exist=ITSELF in names)
+                if len(outputs) > 1 and names and ITSELF not in names:
+                    raise ValueError(
+                        f"the key names {len(outputs)} columns, but the expression has no _. "
+                        "To add a column, choose a name with no hyphen or comma"
+                    )
                 found = tuple((name, _column(name, schema)) for name in names if name != ITSELF)
             formulas.append(Formula(key, expression, outputs, found))
             schema = schema.with_results(outputs, "number")
@@ -158,8 +163,9 @@ def _try_out(formulas: Formulas) -> None:
     """On a row of ones, so that Polars finds any fault in a pattern or a format."""
     program, ones = formulas.program, dict[str, Any]()
     for read, name in program.reads.items():
+        type = "text" if read.cast == "misfits" else read.type
         cell = pl.Series(["2001-01-01" if read.type == "timestamp" else "1"])
-        ones[name] = read_as(cell, PLAIN, read.type, None, "")[0]
+        ones[name] = read_as(cell, PLAIN, type, None, "")[0]
     frame = pl.DataFrame(ones | {"row": [0]})
     for formula, stage in program.stages:
         with blaming(formula.key, formula.expression):

@@ -161,3 +161,46 @@ def test_a_mistake_is_named_and_nothing_is_written(bench, config, message):
     with pytest.raises(ftops.InputError, match=message):
         ftops.run(ftops.Derive(config=config), bench.file("name,price\na,1\n"), out := bench.path())
     assert not out.exists()
+
+
+def test_a_new_name_that_reads_as_a_range_replaces_nothing(bench):
+    with pytest.raises(ftops.InputError, match="names 3 columns, but the expression has no _"):
+        derived(bench, {"gain-loss": "gain - loss"}, "gain,k,loss\n3,x,1\n")
+
+
+def test_naming_a_part_of_an_expression_changes_nothing(bench):
+    config = {"w": "a / b", "named": "w > 1", "whole": "a / b > 1"}
+    assert derived(bench, config, "a,b\n1,0\n")[1] == "1,0,,,"
+
+
+def test_a_year_of_two_digits_is_not_the_first_century(bench):
+    with pytest.raises(ftops.InputError, match='"01/03/24" is no time of that format'):
+        derived(bench, {"y": "strptime(t, '%d/%m/%Y')"}, "t\n01/03/24\n")
+
+
+def test_a_cast_takes_what_the_fit_never_had(bench):
+    config = {
+        "d": "try_cast(a as double)",
+        "i": "try_cast(a as int)",
+        "c": "case when a = 'free' then 0 else cast(a as int) end",
+    }
+    fit = bench.run(ftops.Derive(config=config), "a\n1\n2\n")
+    assert lines(bench.apply(fit, "a\n1.5\nfree\nNA\n"))[1:] == ["1.5,1.5,1,1", "free,,,0", "NA,,,"]
+
+
+@pytest.mark.parametrize("target", ["price", "log_price"])
+def test_new_data_needs_nothing_that_only_makes_the_label(bench, target):
+    steps = [
+        ftops.Derive(config={target: "ln(price)", "area": "_ / 2"}),
+        ftops.TargetEncode(columns="city", label_column=target),
+    ]
+    text, new = "price,area,city\n1,2,a\n1,4,a\n", "area,city\n2,a\n6,a\n"
+    fit = bench.run(ftops.Pipeline(config={"steps": steps}), text)
+    assert lines(bench.apply(fit, new)) == ["area,city", "1.0,0.0", "3.0,0.0"]
+    steps.append(ftops.Dummy(target=target, numeric="area"))
+    fit = bench.run(ftops.Pipeline(config={"steps": steps}), text)
+    applied, model = bench.apply(fit, new), ftops.load(fit["model"])
+    assert (lines(applied), applied["maxOutsideRate"]) == (["0 1:1", "1 1:3.0"], 0.5)
+    assert model.transform_row({"area": 6, "city": "a"}) == [None, (0, 3.0)]
+    assert model.transform(pl.read_csv(new.encode()), sparse=True).toarray().tolist() == [[1], [3]]
+    assert model.transform_row({"area": 0, "city": "a", "price": 1}) == [0.0]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Set
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
@@ -34,6 +35,14 @@ class Stage:
     @cached_property
     def output_schema(self) -> Schema:
         return self.step.output_schema(self.schema)
+
+    def skipping(self, unwanted: Set[Column]) -> Stage:
+        step, profile = self.step.skipping(unwanted), self.profile
+        if step is not self.step and profile and profile.numbers:
+            watched = list(self.step.reading.watched_numbers)
+            left = [watched.index(column) for column in step.reading.watched_numbers]
+            profile = replace(profile, numbers=profile.numbers.of_columns(left))
+        return replace(self, step=step, profile=profile)
 
 
 @saved("chain")
@@ -87,6 +96,28 @@ class Chain:
         aliases = {a: c for step in steps for a, c in step.aliases.items() if c in schema.positions}
         numbers = {str(c) for step in steps for c in step.reading.numeric if c in read}
         return Expected(schema, list(read), ids, carried, aliases, numbers)
+
+    @cached_property
+    def unlabelled(self) -> Chain | None:
+        """The chain without the work that only makes a label, if it has any."""
+        stages, labels, read = list[Stage](), set[Column](), set[Column]()
+        for stage in reversed(self.stages):
+            stages.insert(0, stage.skipping(labels - read))
+            labels |= {stage.step.label} if stage.step.label else set()
+            read.update(stages[0].step.reading.columns, stage.step.carried)
+        shorter = replace(self, stages=tuple(stages))
+        return shorter if len(shorter.expected.needed) < len(self.expected.needed) else None
+
+    def suiting(self, given: Schema, keyed: bool = False) -> Chain:
+        """This chain or, for data that lacks what its label is made from, the one without that."""
+        try:
+            self.expected.match(given, keyed)
+        except InputError:
+            unlabelled = self.unlabelled
+            skipped = self.computed - unlabelled.computed if unlabelled else ()
+            if unlabelled and not any(given.find(str(column)) for column in skipped):
+                return unlabelled
+        return self
 
     @property
     def wasted(self) -> list[tuple[int, list[Column]]]:

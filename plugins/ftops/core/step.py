@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeAlias
 
@@ -64,6 +64,15 @@ class Step(ABC, Generic[In]):
     def row_id(self) -> str | None:
         """A column that is only passed on, so that rows can be numbered where it is absent."""
         return None
+
+    @property
+    def label(self) -> Column | None:
+        """The label of its fit, or the target that it passes on."""
+        return self.row_id
+
+    def skipping(self, unwanted: Set[Column]) -> Step[In]:
+        """The step without the work for these outputs, if it can leave that out."""
+        return self
 
     @property
     def carried(self) -> Sequence[str]:

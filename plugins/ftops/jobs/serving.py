@@ -45,6 +45,7 @@ class Model:
         self._trained = chain.expected.schema
         self._match = lru_cache(maxsize=64)(chain.expected.match)
         self._run = lru_cache(maxsize=64)(lambda schema: Run(chain, schema, each_here))
+        self._instead = lru_cache(maxsize=64)(self._without_label)
         self._row_plan = lru_cache(maxsize=64)(self._plan_row)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -84,6 +85,8 @@ class Model:
         if self._trained.sparse:
             return self._transform_matrix(data, library)
         frame = frame_of(data)
+        if not self._trained.indexed and (other := self._instead(frame.schema())):
+            return other.transform(data, sparse=sparse)
         given, batch = self._instances(frame) if self._trained.indexed else self._columns(frame)
         before, batch = batch.columns, self._run(given).on_batch(batch)
         if output.indexed and not self._trained.indexed and (sparse or library == "numpy"):
@@ -133,10 +136,17 @@ class Model:
             own, keys = Schema.unnamed([Field("", "other")] * keys), ()
         else:
             own = Schema.named([Field(str(key), "other") for key in keys])
+        if other := self._instead(own):
+            return other._plan_row(keys or len(own.names))
         run = self._run(self._match(own, True))
         function = run.row_function(_origin(own, run.schema, Rows(0, (), count=1)).ledger())
         spelt, output = _keys(run.schema, keys), run.output_schema
         return function, None if output.vector else [spelt.get(n, n) for n in output.names]
+
+    def _without_label(self, given: Schema) -> Model | None:
+        """The model for data that lacks what the label is made from."""
+        chain = self._chain.suiting(given, True)
+        return None if chain is self._chain else Model(chain)
 
     def _columns(self, frame: Frame) -> tuple[Schema, Batch]:
         own, expected = frame.schema(), self._chain.expected

@@ -11,7 +11,6 @@ from pydantic import Field
 from ftops.columns.batch import Batch
 from ftops.columns.fields import NUMERIC
 from ftops.columns.inference import Kinds, narrowest
-from ftops.columns.matching import Expected
 from ftops.columns.schema import Column, Schema
 from ftops.core import fitting, leakage
 from ftops.core.chain import Chain, Stage
@@ -98,9 +97,9 @@ def _typed_numbers(schema: Schema, work: Workspace) -> set[Column]:
     return {field.name for field in schema.fields if as_libsvm or field.read_as in NUMERIC}
 
 
-def _open_for(expected: Expected, work: Workspace) -> Source:
+def _open_for(chain: Chain, work: Workspace) -> tuple[Chain, Source]:
     """What the model knows of its input beats any guess."""
-    trained = expected.schema
+    expected, trained = chain.expected, chain.expected.schema
     source = work.open(
         Expectation(
             trained.names if trained.header else tuple(expected.aliases),
@@ -110,12 +109,13 @@ def _open_for(expected: Expected, work: Workspace) -> Source:
             instances=trained.indexed,
         )
     )
-    matched = expected.match(source.schema)
+    chain = chain.suiting(source.schema)
+    matched = chain.expected.match(source.schema)
     wanted = _typed_numbers(matched, work).union(expected.numbers)
     # Format 1 recorded no decimal mark, and let every column decide it.
     pairs = zip(source.schema.names, matched.fields, strict=True)
     numbers = [name for name, own in pairs if own.name in wanted or own.from_format_1]
-    return source.reading_numbers(numbers, trained.fields[0].decimal)
+    return chain, source.reading_numbers(numbers, trained.fields[0].decimal)
 
 
 def apply(job: Apply, work: Workspace) -> Outcome:
@@ -123,7 +123,7 @@ def apply(job: Apply, work: Workspace) -> Outcome:
         raise InputError("An inverse measures no drift, so it takes no max_psi or max_unseen_rate.")
     path = model_folder(work.context.storage.path(job.model))
     chain = read_chain(path).inverse() if job.inverse else read_chain(path)
-    source = _open_for(chain.expected, work)
+    chain, source = _open_for(chain, work)
     run = Run(chain, chain.expected.match(source.schema), work.context.engine.each)
     numbers, spelt = parsed_as_numbers(stage.reading for stage in run.stages)
     table = source.table(work.context, Scan(run.schema, numbers - spelt, set_aside=work.set_aside))

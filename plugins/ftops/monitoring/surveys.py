@@ -56,6 +56,11 @@ class NumberProfile:
     """Below the first decile, on it, between it and the next, and so on; last, missing."""
     sampled: int
 
+    def of_columns(self, at: list[int]) -> NumberProfile:
+        arrays = self.low, self.high, self.deciles, self.shares
+        low, high, deciles, shares = (own[at] for own in arrays)
+        return NumberProfile(low, high, deciles, shares, self.sampled)
+
 
 def sample_rows(rows: int, columns: int, share: float) -> Array:
     """A part's rows for the sample: spread evenly, but with no fixed period."""

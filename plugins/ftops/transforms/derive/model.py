@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -18,7 +18,7 @@ from ftops.core.reading import Inputs, Reading
 from ftops.core.step import Results, Step
 from ftops.errors import quoted
 from ftops.libs import Array, np, pl
-from ftops.transforms.derive.natures import Nature, read_as
+from ftops.transforms.derive.natures import Nature, cast_to, read_as
 from ftops.transforms.derive.program import Formula, Program, Read
 
 WAS_WHOLE = "; the fit had only integers here, so fit again with `types` to take any number"
@@ -60,7 +60,10 @@ class Formulas(Reading[Derived]):
     @cached_property
     def _numbers(self) -> dict[Column, str]:
         reads = self.program.reads.items()
-        return {read.column: name for read, name in reads if read.type in ("integer", "number")}
+        numbers = ("integer", "number")
+        return {
+            own.column: name for own, name in reads if own.type in numbers and own.cast != "misfits"
+        }
 
     @property
     def numeric(self) -> Sequence[Column]:
@@ -72,7 +75,7 @@ class Formulas(Reading[Derived]):
 
     @property
     def parsable(self) -> Sequence[Column]:
-        other = {read.column for read in self.program.reads if read.type != "number"}
+        other = {read.column for read in self.program.reads if read.type != "number" or read.cast}
         return [c for c in self._numbers if c in self.program.results and c not in other]
 
     def read(self, batch: Batch) -> Derived:
@@ -105,6 +108,8 @@ class Formulas(Reading[Derived]):
 
     def _cells(self, batch: Batch, read: Read) -> tuple[pl.Series, pl.Series | None]:
         nature, field = self._natures.get(read.column), batch.schema.field(read.column)
+        if read.cast:
+            return cast_to(batch.cells(read.column), field, read.type)[read.cast == "misfits"], None
         spelling = nature.spelling if nature else None
         return read_as(batch.cells(read.column), field, read.type, spelling, read.format)
 
@@ -137,6 +142,14 @@ class DeriveModel(Step[Derived]):
     def tally(self, inputs: Derived, results: Any) -> Array:
         """For each output, the infinities and NaNs that became missing."""
         return np.array([inputs.odd[column] for column in self.outputs])
+
+    def skipping(self, unwanted: Set[Column]) -> DeriveModel:
+        kept: list[Formula] = []
+        for formula in reversed(self.formulas.formulas):
+            if outputs := tuple(own for own in formula.outputs if own not in unwanted):
+                kept.insert(0, replace(formula, outputs=outputs))
+                unwanted = unwanted - {column for _, column in formula.names}
+        return DeriveModel(replace(self.formulas, formulas=tuple(kept)))
 
     def remarks(self, schema: Schema, tally: Array) -> list[str]:
         pairs = zip(map(schema.title, self.outputs), tally.tolist(), strict=True)

@@ -67,8 +67,13 @@ class SelectModel(Step[Inputs]):
     method: str
     candidates: tuple[Column, ...]
     scores: Array
+    label_column: Column | None
 
     exports: ClassVar[str | None] = "scores"
+
+    @property
+    def label(self) -> Column | None:
+        return self.label_column
 
     @property
     def reading(self) -> Winners:
@@ -192,7 +197,9 @@ class Select(Transform):
             tuple(own for own in candidates if own in kept and own not in numeric),
             tuple(own for own in candidates if own not in kept),
         )
-        return Fitted(SelectModel(winners, self.method, candidates, found), table.map(winners.read))
+        label = self._label(table.schema) if self.label_column else None
+        model = SelectModel(winners, self.method, candidates, found, label)
+        return Fitted(model, table.map(winners.read))
 
     def _of_numbers(self, table: Table[Batch], candidates: Sequence[Column]) -> Array:
         if self.method == "variance":

@@ -53,8 +53,13 @@ class Summary:
 class TargetEncodeModel(StatisticModel):
     method: str
     summaries: tuple[Summary, ...]
+    label_column: Column
 
     is_cross_fitted: ClassVar[bool] = True
+
+    @property
+    def label(self) -> Column:
+        return self.label_column
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -119,7 +124,7 @@ class TargetEncode(StatisticTransform):
         of_folds = by_fold[:-1][owner == 0].sum(axis=0)  # Any one feature covers every row.
         statistics = self._encodings(labels, sums, of_folds.sum(axis=0))
         summaries = _summaries(encoder, schema, labels, totals.names, owner, sums, statistics)
-        model = TargetEncodeModel(encoder, totals.index, statistics, self.method, summaries)
+        model = TargetEncodeModel(encoder, totals.index, statistics, self.method, summaries, label)
         shipped = Shipped(by_fold, table.context.scratch)
         cross_fitted = partial(self._from_other_folds, labels, folds, shipped, of_folds)
         return Fitted(model, inputs, cross_fitted=cross_fitted)

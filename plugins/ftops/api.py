@@ -10,10 +10,10 @@ from ftops.artifacts.model_file import in_memory
 from ftops.artifacts.paths import Storage
 from ftops.core.step import Transform
 from ftops.errors import InputError
-from ftops.io.frames import library_of
+from ftops.io.frames import library_of, open_frame
 from ftops.jobs import instances
 from ftops.jobs.execute import execute
-from ftops.jobs.in_memory import fit_table
+from ftops.jobs.in_memory import fit_source
 from ftops.jobs.request import IN_MEMORY, Request
 from ftops.jobs.serving import Model
 from ftops.jobs.transforming import Apply
@@ -62,7 +62,8 @@ def fit(
     """
     if not isinstance(job, Transform | Pipeline):
         raise InputError(f"fit takes a transform or a pipeline, not {type(job).__name__}.")
-    return Model(fit_table(job, data, FitOptions(**options), Storage(storage_options or {})))
+    storage = Storage(storage_options or {})
+    return Model(fit_source(job, open_frame(data), FitOptions(**options), storage).chain)
 
 
 def apply(

@@ -88,7 +88,7 @@ def test_a_threshold_and_new_data_without_the_label_or_the_losers(bench):
         ([1, "NA", 0], {}, "line 3, .* the label is missing"),
         ([1, "NA", 0], {"method": "correlation"}, "line 3, .* the label is missing"),
         (["a", "b", "c"], {"method": "iv"}, "needs a label with two values"),
-        ([1, 1], {}, "has only one value"),
+        ([1, 1], {}, "has only one class"),
         ([1, 0], {"positive_label": 2, "method": "correlation"}, 'the positive_label "2"'),
         ([1, 0], {"columns": "x,y"}, "cannot be a candidate"),
         ([1, 0], {"k": None, "threshold": 5}, "No column scores above"),

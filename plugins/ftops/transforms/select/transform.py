@@ -256,7 +256,7 @@ class Select(Transform):
     def _one_class(self, schema: Schema) -> InputError:
         shown = schema.label(self._label(schema))
         if self._positive is None:
-            return InputError(f"The label, {shown}, has only one value.")
+            return InputError(f"The label, {shown}, has only one class.")
         return InputError(
             f"No row of {shown}, or every row, is the positive_label {quoted(self._positive)}."
         )

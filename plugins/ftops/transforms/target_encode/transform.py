@@ -132,7 +132,7 @@ class TargetEncode(StatisticTransform):
     def _checked(self, labels: Labels, column: Column, schema: Schema) -> Labels:
         shown, values = schema.label(column), ", ".join(f"{v:g}" for v in sorted(labels.values))
         if labels.rows < 2:
-            raise InputError("TargetEncode needs two or more rows that have a label.")
+            raise InputError("TargetEncode needs two or more rows: 1 sample has no other folds.")
         if self.positive_label is not None and not labels.high:
             raise InputError(
                 f"No row of {shown} is the positive_label {quoted(self.positive_label)}."

@@ -1,0 +1,1 @@
+"""Suggesting a pipeline for a table, from a sample of its rows."""

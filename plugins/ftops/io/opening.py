@@ -30,13 +30,17 @@ LINE_PART_DIVISOR = 8  # libsvm and instances swell more than dense text when pa
 def open_files(
     found: InputFiles, options: RunOptions, expect: Expectation, context: Context
 ) -> Source:
+    found = replace(found, files=parts.spread(found.files)) if expect.sample else found
     first, known = found.files[0], found.known[0] if found.known else None
     head = read_range(first.path, 0, min(first.size, HEAD_BYTES))
     chosen = options.format or (known.format if known else None)
     if chosen == "parquet" or (chosen is None and head.startswith(MAGIC)):
-        source = open_parquet(found.files, context)
+        source = open_parquet(found.files, context, expect.sample)
     else:
-        files = _plain_text(found.files, head, "utf-8" if known else options.encoding, context)
+        most = parts.PART_BYTES // len(found.files) if expect.sample else None
+        files = _plain_text(
+            found.files, head, "utf-8" if known else options.encoding, context, most
+        )
         source = _open_text(files, chosen, options, expect, known, context)
     if not source.parts:
         raise InputError(f"The input {found.path} has no rows.")
@@ -68,12 +72,16 @@ def _as_recorded(source: Source, known: Dataset) -> Source:
     return replace(source, schema=replace(schema, binned=binned, vector=vector))
 
 
-def _plain_text(files: list[File], head: bytes, encoding: str, context: Context) -> list[Segment]:
+def _plain_text(
+    files: list[File], head: bytes, encoding: str, context: Context, most: int | None
+) -> list[Segment]:
     plain, scratch = files, context.scratch
     if needs_unpacking(files[0], head, encoding) or any(f.path.suffix == ".gz" for f in files):
         assert scratch
         plain = context.engine.each(
-            "unpack", lambda n: unpack(files[n], encoding, scratch, f"in-{n}"), range(len(files))
+            "unpack",
+            lambda n: unpack(files[n], encoding, scratch, f"in-{n}", most),
+            range(len(files)),
         )
     return [parts.whole(own, str(file.path)) for own, file in zip(plain, files, strict=True)]
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import TypeVar
 
 from upath import UPath
 
@@ -13,7 +14,9 @@ from ftops.artifacts.paths import File, read_range
 from ftops.engines.base import Each
 from ftops.errors import InputChanged, InputError
 
+T = TypeVar("T")
 PART_BYTES = 32 << 20
+SAMPLED_PIECES, SAMPLED_PIECE_BYTES = 16, 1 << 20
 BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 NOT_UTF8 = "the row is not valid text in the stated encoding (UTF-8 unless `encoding` is given)"
 
@@ -44,6 +47,12 @@ class Part:
 def part_bytes(input_bytes: int) -> int:
     """Large parts repeat fewer keys, and small ones let a small input fill the cores."""
     return min(max(input_bytes // 16, PART_BYTES // 8), PART_BYTES)
+
+
+def spread(items: Sequence[T], most: int = SAMPLED_PIECES) -> list[T]:
+    """At most this many, evenly apart, with the first and the last among them."""
+    steps = range(min(most, len(items)))
+    return [items[step * (len(items) - 1) // max(len(steps) - 1, 1)] for step in steps]
 
 
 def whole(file: File, shown: str) -> Segment:

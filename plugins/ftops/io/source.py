@@ -33,6 +33,8 @@ class Expectation:
     numbers: Collection[int] = ()
     """The positions of the columns that the model reads as numbers."""
     instances: bool = False
+    sample: bool = False
+    """Whether some rows from all over the input will do, so that opening it takes bounded time."""
 
 
 @dataclass(frozen=True)

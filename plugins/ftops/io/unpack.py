@@ -8,6 +8,7 @@ import io
 import shutil
 from typing import cast
 
+from ftops import limits
 from ftops.artifacts.paths import File, Folder, is_local, read_range, stat
 from ftops.errors import InputError
 
@@ -36,7 +37,8 @@ def _ends_lines_with_cr(head: bytes) -> bool:
     return head.count(b"\r") > 2 * head.count(b"\n") + 1
 
 
-def unpack(file: File, encoding: str, scratch: Folder, name: str) -> File:
+def unpack(file: File, encoding: str, scratch: Folder, name: str, most: int | None) -> File:
+    """With `most`, it ends at the first line break after about that many bytes."""
     from isal import igzip, isal_zlib
 
     head = read_range(file.path, 0, min(file.size, len(GZIP_MAGIC)))
@@ -48,11 +50,12 @@ def unpack(file: File, encoding: str, scratch: Folder, name: str) -> File:
         try:
             newline = None if _ends_lines_with_cr(source.read(1 << 16)) else ""
             source.seek(0)
-            if encoding in AS_UTF8 and newline == "":
+            if encoding in AS_UTF8 and newline == "" and most is None:
                 shutil.copyfileobj(source, plain, 1 << 20)
             else:
                 text = io.TextIOWrapper(source, encoding, errors="ftops-mark", newline=newline)
-                while chunk := text.read(1 << 22):
+                chunks = [text.read(most) + text.readline(limits.RECORD_BYTES)] if most else None
+                for chunk in chunks or iter(lambda: text.read(1 << 22), ""):
                     plain.write(chunk.encode(errors="surrogateescape"))
         except (EOFError, gzip.BadGzipFile, isal_zlib.error) as error:
             raise InputError(f"{file.path} is a truncated or damaged gzip file: {error}.") from None

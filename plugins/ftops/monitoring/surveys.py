@@ -63,9 +63,13 @@ class NumberProfile:
 
 
 def sample_rows(rows: int, columns: int, share: float) -> Array:
-    """A part's rows for the sample: spread evenly, but with no fixed period."""
+    """A part's rows for the sample."""
     least, most = SAMPLE_ROWS
-    wanted = math.ceil(share * min(max(SAMPLE_VALUES // max(columns, 1), least), most))
+    return evenly(rows, math.ceil(share * min(max(SAMPLE_VALUES // max(columns, 1), least), most)))
+
+
+def evenly(rows: int, wanted: int) -> Array:
+    """Some of the rows: spread evenly, but with no fixed period."""
     if wanted >= rows:
         return np.arange(rows)
     steps = np.arange(wanted)

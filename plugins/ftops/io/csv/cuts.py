@@ -36,8 +36,10 @@ def may_start_in_quotes(segment: Segment, sep: str) -> bool:
     return False
 
 
-def exact_cuts(whole: Segment, dialect: Dialect, part_bytes: int) -> list[int]:
-    """Cuts found by reading a file record by record."""
+def exact_cuts(
+    whole: Segment, dialect: Dialect, part_bytes: int, most: int | None = None
+) -> list[int]:
+    """Cuts found by reading a file record by record, or just its first `most` pieces."""
     file, cuts = whole.file, [0]
     while file.size - cuts[-1] > part_bytes:
         end = min(cuts[-1] + part_bytes + limits.RECORD_BYTES, file.size)
@@ -48,4 +50,6 @@ def exact_cuts(whole: Segment, dialect: Dialect, part_bytes: int) -> list[int]:
         if cut is None:
             raise too_long(whole.shown)
         cuts.append(min(cuts[-1] + cut, file.size))
+        if len(cuts) - 1 == most:
+            return cuts
     return cuts if cuts[-1] == file.size else [*cuts, file.size]

@@ -50,7 +50,7 @@ def open_csv(
     each: Each,
 ) -> Source:
     dialect, sample = _dialect(head, files[0].shown, options, expect, known)
-    cut = _cut(files, dialect, each)
+    cut = _sampled(files, dialect) if expect.sample else _cut(files, dialect, each)
     if dialect.trailing_sep and dialect.header is None:
         # What looks like a separator at the end of each row may be a column that starts out empty.
         wider = replace(dialect, width=dialect.width + 1, trailing_sep=False)
@@ -115,6 +115,18 @@ def _cut(files: list[Segment], dialect: Dialect, each: Each) -> list[Part]:
     exact = each("open", lambda file: parts.pieces(file, exact_cuts(file, dialect, size)), again)
     pieces |= {file.shown: own for file, own in zip(again, exact, strict=True)}
     return parts.group((segment for own in pieces.values() for segment in own), size)
+
+
+def _sampled(files: list[Segment], dialect: Dialect) -> list[Part]:
+    size, chosen = parts.SAMPLED_PIECE_BYTES, []
+    most = -(-parts.SAMPLED_PIECES // len(files))
+    for file in files:
+        pieces = parts.spread(parts.even_pieces(file, size), most)
+        edges = (replace(own, start=at) for own in pieces for at in (own.start, own.end))
+        if any(may_start_in_quotes(own, dialect.sep) for own in edges if 0 < own.start < file.end):
+            pieces = parts.pieces(file, exact_cuts(file, dialect, size, most))
+        chosen += pieces
+    return parts.group(chosen, size)
 
 
 def _ends_in_a_value(part: Part, dialect: Dialect) -> bool:

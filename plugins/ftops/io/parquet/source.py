@@ -6,6 +6,7 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
 from ftops.artifacts.paths import File, Folder, is_local, stat
@@ -94,7 +95,7 @@ def _has_nanoseconds(file: File, columns: list[str]) -> bool:
 
 
 def _in_smaller_groups(
-    group: Segment, unit: str, scratch: Folder, name: str, size: int
+    group: Segment, unit: str, scratch: Folder, name: str, size: int, most: int | None
 ) -> list[Segment]:
     """A row group can only be read from its start, so a large one is streamed into small ones."""
     copy = scratch.create(name) if is_local(scratch.path) else (scratch.path / name).open("wb")
@@ -102,7 +103,7 @@ def _in_smaller_groups(
         rows = max(parquet.metadata.row_group(group.start).num_rows * size // group.weight, 1)
         plain = {"compression": "none", "use_dictionary": False, "write_statistics": False}
         with pq.ParquetWriter(file, parquet.schema_arrow, **plain) as writer:
-            for batch in parquet.iter_batches(rows, [group.start], use_threads=False):
+            for batch in islice(parquet.iter_batches(rows, [group.start], use_threads=False), most):
                 writer.write_batch(batch)
     first = (group.first_line or 1) - 1
     return [
@@ -111,18 +112,26 @@ def _in_smaller_groups(
     ]
 
 
-def open_parquet(files: list[File], context: Context) -> Source:
+def open_parquet(files: list[File], context: Context, sample: bool) -> Source:
     each, scratch = context.engine.each, context.scratch
     assert scratch
     layouts = each("open", Layout.of, files)
     types = _common_schema(files, [layout.schema for layout in layouts])
     units = {str(file.path): own.int96_unit for file, own in zip(files, layouts, strict=True)}
     groups = [group for layout in layouts for group in layout.row_groups]
-    size = parts.part_bytes(sum(group.weight for group in groups))
-    large = [n for n, own in enumerate(groups) if own.weight > LARGEST_ROW_GROUP * parts.PART_BYTES]
+    size, largest = (
+        parts.part_bytes(sum(own.weight for own in groups)),
+        parts.PART_BYTES * LARGEST_ROW_GROUP,
+    )
+    if sample:
+        groups = parts.spread(groups)
+        size = largest = 2 * parts.PART_BYTES // max(len(groups), 1)
+    large = [n for n, own in enumerate(groups) if own.weight > largest]
     cut = each(
         "unpack",
-        lambda n: _in_smaller_groups(groups[n], units[groups[n].shown], scratch, f"in-{n}", size),
+        lambda n: _in_smaller_groups(
+            groups[n], units[groups[n].shown], scratch, f"in-{n}", size, 1 if sample else None
+        ),
         large,
     )
     smaller = dict(zip(large, cut, strict=True))

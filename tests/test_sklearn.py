@@ -134,3 +134,10 @@ def test_refusals(act, message):
 def test_nothing_else_imports_scikit_learn():
     script = "import sys, ftops.api, ftops.cli; assert 'sklearn' not in sys.modules"
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_y_of_0_and_1_needs_no_positive_label():
+    job = ftops.TargetEncode(columns="city,visits", label_column="churned", positive_label="yes")
+    expected = Transformer(ENCODE).fit_transform(X, Y)
+    for y in Y, np.where(Y, "yes", "no"):
+        pd.testing.assert_frame_equal(Transformer(job).fit_transform(X, y), expected)

@@ -24,6 +24,8 @@ try:
 except ImportError as error:
     raise ImportError("ftops.sklearn needs scikit-learn. Install the extra `sklearn`.") from error
 
+CODED_LABELS = ("0", "1", "0.0", "1.0", "false", "true")
+
 
 class Transformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Fits a job on X, with y as the label that the job names, and leaves that label out.
@@ -127,8 +129,8 @@ class Transformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         if self._label is not None:  # It is no feature, even of a step that takes all columns.
             label = replace(source.schema.field(self._label), row_label=True)
             source = replace(source, schema=source.schema.with_fields([label]))
-        if steps[-1].comes_last:  # Its target is left out, so any y will do.
-            steps = [*steps[:-1], steps[-1].model_copy(update={"positive_label": None})]
+        is_coded = y is not None and _labels(y).cast(pl.String).is_in(CODED_LABELS).all()
+        steps = [_for_labels(step, is_coded) for step in steps]
         options = FitOptions(types=self.types or {}, missing=self.missing, seed=self.seed)
         job = Pipeline(config={"steps": steps})
         fitted = fit_source(job, source, options, Storage(), keeps_output)
@@ -182,6 +184,15 @@ def _labels(y: Any) -> pl.Series:
     if array.shape[1:] not in ((), (1,)):
         raise InputError(f"y must be one column, not of shape {array.shape}.")
     return frame_of(array.reshape(-1, 1)).column(0, keep_type=True)
+
+
+def _for_labels(step: Transform, is_coded: bool) -> Transform:
+    """Without a positive_label that y has no use for: it is 0 and 1 already, or is left out."""
+    positive = getattr(step, "positive_label", None)
+    is_left_out = step.comes_last and getattr(step, "neg_sample_rate", 1) == 1
+    if positive is not None and (is_left_out or (is_coded and positive not in CODED_LABELS)):
+        return step.model_copy(update={"positive_label": None})
+    return step
 
 
 def _joined(batches: Sequence[Batch], name: str) -> pl.Series:

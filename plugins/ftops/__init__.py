@@ -7,7 +7,7 @@ from ftops.errors import DriftError, InputError, LeakageError
 from ftops.version import __version__
 
 if TYPE_CHECKING:
-    from ftops.api import apply, fit, load, read_instances, run
+    from ftops.api import apply, fit, load, read_instances, run, suggest
     from ftops.jobs.serving import Model
     from ftops.sampling.resample import Resample
     from ftops.sampling.split import Split
@@ -55,12 +55,13 @@ __all__ = [
     "load",
     "read_instances",
     "run",
+    "suggest",
 ]
 
 
 def __getattr__(name: str) -> Any:
     """Import on first use: Airflow imports this package each time that it parses a DAG."""
-    if name in ("Model", "apply", "fit", "load", "read_instances", "run"):
+    if name in ("Model", "apply", "fit", "load", "read_instances", "run", "suggest"):
         return getattr(import_module("ftops.api"), name)
     if name[:1].isupper():
         for job in import_module("ftops.jobs.catalogue").job_types().values():

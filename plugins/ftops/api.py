@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from collections.abc import Mapping
 from typing import Any
 
+from ftops.advice.plan import ModelType
 from ftops.artifacts.model_file import in_memory
 from ftops.artifacts.paths import Storage
 from ftops.core.step import Transform
@@ -16,6 +18,7 @@ from ftops.jobs.execute import execute
 from ftops.jobs.in_memory import fit_source
 from ftops.jobs.request import IN_MEMORY, Request
 from ftops.jobs.serving import Model
+from ftops.jobs.suggesting import Suggest, suggestion
 from ftops.jobs.transforming import Apply
 from ftops.options import FitOptions, Job, RunOptions
 from ftops.transforms import read_chain
@@ -77,6 +80,24 @@ def apply(
 def load(model: Location, *, storage_options: Mapping[str, Any] | None = None) -> Model:
     """Open a saved model, to transform frames and rows in memory."""
     return Model(in_memory(read_chain(Storage(storage_options or {}).path(model))))
+
+
+def suggest(
+    input: Location | Any,
+    *,
+    label_column: str | int,
+    model_type: ModelType = "linear",
+    storage_options: Mapping[str, Any] | None = None,
+    **options: Any,
+) -> dict[str, Any]:
+    """A pipeline config for files or a table, for `linear`, `trees` or `embeddings`.
+
+    `options` say how to read the input, such as `sep` and `names`. The reasons are logged.
+    """
+    wish = Suggest(label_column=str(label_column), model_type=model_type)
+    found = suggestion(wish, input, options, Storage(storage_options or {}))
+    logging.getLogger(__name__).info("%s", "\n".join(found.reasons))
+    return found.config
 
 
 def read_instances(

@@ -9,6 +9,7 @@ import click
 
 from ftops.cli.index import index
 from ftops.cli.jobs import job_command
+from ftops.cli.suggest import suggest
 from ftops.errors import InputError
 from ftops.jobs.catalogue import job_types
 from ftops.process import own_the_process
@@ -51,6 +52,7 @@ def main() -> None:
 
 for job_type in job_types().values():
     main.add_command(job_command(job_type))
+main.add_command(suggest)
 main.add_command(index)
 
 

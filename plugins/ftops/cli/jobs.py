@@ -24,21 +24,21 @@ REPEATABLE = {
 }
 
 
-def _flag(name: str, field: FieldInfo) -> click.Option:
-    flag, text = f"--{name.replace('_', '-')}", field.description or ""
+def flag(name: str, field: FieldInfo) -> click.Option:
+    word, text = f"--{name.replace('_', '-')}", field.description or ""
     types = {field.annotation, *get_args(field.annotation)}
     if not field.is_required() and field.default not in (None, {}):
         text += f"  [default: {str(field.default).lower()}]"
     if name in REPEATABLE:
         text += " Repeatable, or JSON."
-        return click.Option([flag], multiple=True, metavar=REPEATABLE[name], help=text)
+        return click.Option([word], multiple=True, metavar=REPEATABLE[name], help=text)
     if bool in types:
-        return click.Option([f"{flag}/--no-{flag[2:]}"], default=None, help=text)
+        return click.Option([f"{word}/--no-{word[2:]}"], default=None, help=text)
     metavar = next((short for kind, short in METAVARS.items() if kind in types), "TEXT")
     if words := choices(field.annotation):
         metavar = f"[{'|'.join(words)}]"
     required = field.is_required() and name != "model"
-    return click.Option([flag], metavar=metavar, help=text, required=required)
+    return click.Option([word], metavar=metavar, help=text, required=required)
 
 
 def _gathered(name: str, words: tuple[str, ...]) -> Any:
@@ -54,6 +54,11 @@ def _gathered(name: str, words: tuple[str, ...]) -> Any:
     return ",".join(words)
 
 
+def given_options(flags: dict[str, Any]) -> dict[str, Any]:
+    given = {name: value for name, value in flags.items() if value not in (None, ())}
+    return given | {name: _gathered(name, given[name]) for name in REPEATABLE if name in given}
+
+
 class JobCommand(click.Command):
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, shared in ("Options", False), ("Options of every job", True):
@@ -67,8 +72,7 @@ def job_command(job_type: type[Job]) -> click.Command:
         from ftops.jobs.execute import execute
         from ftops.jobs.request import Request
 
-        given = {name: value for name, value in flags.items() if value not in (None, ())}
-        given |= {name: _gathered(name, given[name]) for name in REPEATABLE if name in given}
+        given = given_options(flags)
         if len(paths) == 3 and "model" in job_type.model_fields and "model" not in given:
             given["model"], paths = paths[0], paths[1:]
         if len(paths) != 2:
@@ -85,7 +89,7 @@ def job_command(job_type: type[Job]) -> click.Command:
     return JobCommand(
         job_type.command(),
         callback=run,
-        params=[paths, *(_flag(name, field) for name, field in fields.items())],
+        params=[paths, *(flag(name, field) for name, field in fields.items())],
         help=f"{job_type.__doc__}\n\nINPUT is a file, a folder or a glob. OUTPUT is a folder.",
     )
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -80,6 +81,14 @@ def names_in(node: Node) -> Iterator[str]:
         yield node.text
     for argument in node.arguments if isinstance(node, Call) else ():
         yield from names_in(argument)
+
+
+def as_name(column: str) -> str:
+    """How an expression refers to a column."""
+    with suppress(ValueError):
+        if column != "_" and parse(column) == Name(column):
+            return column
+    return '"' + column.replace('"', '""') + '"'
 
 
 def _past_the_row(word: str) -> ValueError:

@@ -103,6 +103,18 @@ def cases():
     yield Case(recipe, "Trees", "clicks.tsv", (*RECIPES["trees"], *FROM_CLICKS))
     yield Case(recipe, "Linear, to libsvm", "clicks.tsv", (*RECIPES["linear"], *FROM_CLICKS[:2]))
 
+    label, categories = "By the label", ("--columns", "C1-C26", *FROM_CLICKS)
+    means = ("target-encode", "--label-column", "label", *categories)
+    yield Case(label, "TargetEncode", "clicks.tsv", means, (POLARS, SKLEARN), "means")
+    yield Case(label, "TargetEncode, 100 rows", "clicks-tiny.tsv", means, (POLARS,), "means")
+    yield Case(label, "TargetEncode, on Spark", "clicks.tsv", (*means, *SPARK))
+    for interface in "Python", "operator":
+        yield Case(label, f"TargetEncode, {interface}", "clicks.tsv", means, interface=interface)
+    yield Case(label, "TargetEncode, apply", "clicks.tsv", (*APPLY, *FROM_CLICKS), fit=means)
+    yield Case(label, "CountEncode", "clicks.tsv", ("count-encode", *categories))
+    best = ("select", "--label-column", "label", "--k", "10", *FROM_CLICKS)
+    yield Case(label, "Select, 10 of 39", "clicks.tsv", best)
+
     for job in [*numeric(), "dummy"]:
         yield Case("Apply", title(job), source(job), APPLY, fit=JOBS[job])
     for job in "scaler", "pca", "quantile", "power", "dummy":

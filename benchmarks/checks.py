@@ -45,6 +45,12 @@ def check(job, peer, ours, theirs):
             assert a.rows() == b.rows()
         else:
             np.testing.assert_array_equal(a[:, 14:], b[:, 14:])
+    elif job == "means":  # The folds differ, so only the distributions can agree.
+        a, b = (pl.read_parquet(parts(path)) for path in (ours / "data", theirs))
+        np.testing.assert_array_equal(a[:, :14], b[:, :14])
+        for own in "mean", "std":
+            found = (getattr(frame[:, 14:], own)() for frame in (a, b))
+            np.testing.assert_allclose(*found, atol=2 / len(a) ** 0.5)
     elif job == "split":
         assert sum(1 for _ in lines(ours / "test")) == sum(1 for _ in lines(theirs))
     else:

@@ -13,14 +13,15 @@ def through(interface, command, *arguments):
     *flags, source, target = arguments
     pairs = zip(flags[::2], flags[1::2], strict=True)
     options = {flag[2:].replace("-", "_"): value for flag, value in pairs}
+    stem = command.title().replace("-", "")
     if interface == "Python":
-        job = getattr(ftops, command.title())(config=options.pop("config"))
+        kind = getattr(ftops, stem)
+        job = kind(**{name: options.pop(name) for name in kind.model_fields if name in options})
         ftops.run(job, source, target, **options)
         return
     from ftops import operators
 
-    stem = "DummyEncode" if command == "dummy" else command.title()
-    kind = getattr(operators, f"{stem}Operator")
+    kind = getattr(operators, "DummyEncodeOperator" if command == "dummy" else f"{stem}Operator")
     operator = kind(task_id="job", input_path=source, output_path=target, **options)
     operator.execute(
         {"ti": SimpleNamespace(dag_id="dag", run_id="run", task_id="job", map_index=-1)}

@@ -12,7 +12,9 @@ from benchmarks.shapes import (
     COMPONENTS,
     COUNTS,
     CROSSES,
+    FOLDS,
     LEAST_COUNT,
+    SMOOTHING,
 )
 
 every = pl.all()
@@ -127,9 +129,23 @@ def ids(source, target):
     )
 
 
+def means(source, target):
+    frame = read_clicks(source)
+    frame = frame.with_columns(fold=pl.int_range(pl.len(), dtype=pl.UInt32).shuffle(0) % FOLDS)
+    label = pl.col("label")
+    prior = (label.sum() - label.sum().over("fold")) / (pl.len() - pl.len().over("fold"))
+
+    def encoded(name):
+        total, count = (own.over(name) - own.over(name, "fold") for own in (label.sum(), pl.len()))
+        return ((total + SMOOTHING * pl.col("prior")) / (count + SMOOTHING)).alias(name)
+
+    frame = frame.with_columns(prior=prior).with_columns(map(encoded, CATEGORIES))
+    frame.drop("fold", "prior").write_parquet(target, compression="snappy", statistics=False)
+
+
 def main(job, source, target):
     pl.Config.set_engine_affinity("in-memory")  # On frames in memory, streaming is slower.
-    if job in ("dummy", "split", "ids"):
+    if job in ("dummy", "split", "ids", "means"):
         globals()[job](source, target)
     elif source.endswith(".parquet"):
         globals()[job](pl.read_parquet(source)).write_parquet(

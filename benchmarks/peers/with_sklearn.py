@@ -16,7 +16,9 @@ from benchmarks.shapes import (
     COMPONENTS,
     COUNTS,
     CROSSES,
+    FOLDS,
     LEAST_COUNT,
+    SMOOTHING,
 )
 
 PLAIN = pa.csv.WriteOptions(include_header=False, quoting_style="none", delimiter="\t")
@@ -96,8 +98,16 @@ def ids(source, target):
     frame.to_parquet(target)
 
 
+def means(source, target):
+    from sklearn.preprocessing import TargetEncoder
+
+    frame, encoder = read_clicks(source), TargetEncoder(smooth=SMOOTHING, cv=FOLDS)
+    frame[CATEGORIES] = encoder.fit_transform(frame[CATEGORIES], frame["label"])
+    frame.to_parquet(target)
+
+
 def main(job, source, target):
-    if job in ("dummy", "ids"):
+    if job in ("dummy", "ids", "means"):
         return globals()[job](source, target)
     parquet = source.endswith(".parquet")
     frame = (

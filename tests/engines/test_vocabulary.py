@@ -47,6 +47,8 @@ def test_other_columns_are_summed_too_even_to_zero(hashes):
     )
 
 
-def test_a_name_belongs_to_its_longest_prefix():
+@pytest.mark.parametrize("few", [0, 9])
+def test_a_name_belongs_to_its_longest_prefix(monkeypatch, few):
+    monkeypatch.setattr(vocabulary, "FEW_PREFIXES", few)
     names = pl.Series(["a_b_1", "b_1", "a_é", "a_b", "a_", "ab_1", "a_b_\U0010ffff"])
     assert vocabulary.owners(names, ["a_b_", "a_", "c_"]).tolist() == [0, -1, 1, 1, 1, -1, 0]

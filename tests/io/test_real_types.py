@@ -84,3 +84,10 @@ def test_options_and_typed_input_come_first(bench):
 def test_a_split_types_its_parts_alike(bench):
     split = bench.run(ftops.Split(), table([*range(20), "0.5"]), **PARQUET)
     assert {column({"data": split[part]}).dtype for part in ("train", "test")} == {pl.Float64}
+
+
+@pytest.mark.usefixtures("small_parts")
+@pytest.mark.parametrize("odd", ["-0", "+1", "01", "-01", " 1", "1.0"])
+def test_whole_numbers_keep_their_spelling_in_a_column_of_text(bench, odd):
+    cells = [odd, *map(str, range(-900, 900)), "word"]
+    assert column(bench.run(ftops.Scaler(columns="x"), table(cells), **PARQUET)).to_list() == cells

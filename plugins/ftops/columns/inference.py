@@ -25,13 +25,33 @@ NUMBER = r"^[+-]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?|(?i:inf|inf
 FIRST_LOOK = 20  # cells
 
 
+def as_integers(cells: pl.Series) -> pl.Series:
+    """Text as integers, in far less memory, if those print as the same text. Else the cells."""
+    if (
+        cells.dtype != pl.String
+        or (first := cells.head(FIRST_LOOK)).cast(pl.Int64, strict=False).count() < first.count()
+    ):
+        return cells
+    whole = cells.cast(pl.Int64, strict=False)
+    if (
+        whole.count() < cells.count()
+        or cells.str.starts_with("+").any()
+        or cells.str.starts_with("-0").any()
+    ):
+        return cells
+    if (cells.str.starts_with("0") & (cells != "0")).any():
+        return cells
+    return whole.shrink_dtype()
+
+
 def kinds_of(cells: pl.Series, field: Field) -> frozenset[Kind]:
     """The kinds among cells of text. With a word, the others no longer matter."""
+    if cells.dtype.is_integer():
+        return _whole_kinds(cells)
     if len(cells) > FIRST_LOOK and "word" in (first := kinds_of(cells.head(FIRST_LOOK), field)):
         return first & {"word"}
-    whole = cells.cast(pl.Int64, strict=False)
-    if field.missing is None and whole.cast(pl.String).equals(cells):
-        return _whole_kinds(whole)
+    if field.missing is None and (compact := as_integers(cells)) is not cells:
+        return _whole_kinds(compact)
     text = with_decimal_point(cells, field).str.strip_chars()
     text = without(text, text.is_in(missing_texts(field, MISSING_AMONG_NUMBERS))).drop_nulls()
     numbers = to_numbers(text, Field("", missing=field.missing))[0]
@@ -51,7 +71,8 @@ def _groups_thousands(cells: pl.Series, field: Field) -> bool:
 def _whole_kinds(whole: pl.Series) -> frozenset[Kind]:
     if whole.null_count() == len(whole):
         return frozenset()
-    return frozenset(["integer" if whole.is_between(-(2**53), 2**53).all() else "long"])
+    fits = whole.dtype != pl.Int64 or whole.is_between(-(2**53), 2**53).all()
+    return frozenset(["integer" if fits else "long"])
 
 
 def _loses_digits(text: pl.Series, numbers: pl.Series) -> bool:

@@ -16,8 +16,9 @@ from ftops.engines.resources import on_threads
 from ftops.libs import Array, np, pl
 
 LAST_TEXT = "\U0010ffff" * 4
+FEW_PREFIXES = 60  # for which a scan each is quicker than one sort
 SHARD_BITS = 4
-SMALLEST_COMPACTION = 600_000  # keys in a shard
+SMALLEST_COMPACTION = 600_000  # sums in a shard
 
 
 def _hashes(names: pl.Series) -> tuple[Array, Array]:
@@ -43,7 +44,7 @@ class _Shard:
         with self._lock:
             self.frames.append(counts)
             self._pending += counts.height
-            if self._pending > max(SMALLEST_COMPACTION, self.distinct):
+            if self._pending > max(SMALLEST_COMPACTION // (counts.width - 3), self.distinct):
                 self.totals()
                 # Adding "" copies the text, which lets go of the buffers of every part so far.
                 self.frames = [self.frames[0].with_columns(pl.col("name") + "")]
@@ -135,9 +136,14 @@ def _admitted_by_group(keys: pl.DataFrame, groups: Mapping[str, Admission]) -> p
 def owners(names: pl.Series, prefixes: Sequence[str]) -> Array:
     """For each name, the position of the longest prefix that it has, or -1."""
     found = np.full(len(names), -1)
+    shortest_first = sorted(range(len(prefixes)), key=lambda at: len(prefixes[at]))
+    if len(prefixes) <= FEW_PREFIXES:
+        for at in shortest_first:
+            found[names.str.starts_with(prefixes[at]).arg_true().to_numpy()] = at
+        return found
     order = names.arg_sort()
     ordered, rows = names.gather(order), order.to_numpy()
-    for at in sorted(range(len(prefixes)), key=lambda at: len(prefixes[at])):
+    for at in shortest_first:
         start, stop = (ordered.search_sorted(prefixes[at] + end, "left") for end in ("", LAST_TEXT))
         found[rows[start:stop]] = at
     return found

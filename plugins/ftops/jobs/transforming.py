@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 from pydantic import Field
 
 from ftops.columns.batch import Batch
-from ftops.columns.fields import NUMERIC
-from ftops.columns.inference import Kinds, narrowest
+from ftops.columns.fields import NUMERIC, PLAIN
+from ftops.columns.inference import Kinds, as_integers, narrowest
 from ftops.columns.schema import Column, Schema
 from ftops.core import fitting, leakage
 from ftops.core.chain import Chain, Stage
@@ -68,6 +69,8 @@ def fit(job: Transform | Pipeline, work: Workspace) -> Outcome:
     scan = Scan(source.schema, *numbers, set_aside=work.set_aside)
     table = with_span(work.sampled(source.table(work.context, scan)))
 
+    table = _compacted(table, job.steps, source, work)
+
     def sink_check(schema: Schema) -> fitting.Check | None:
         sink = choose_sink(source, source.schema, schema, work.options)
         return sink.convert if sink.may_reject else None
@@ -81,6 +84,22 @@ def fit(job: Transform | Pipeline, work: Workspace) -> Outcome:
     if "index" in fitted.result:
         outcome.sections.append(index_growth(fitted.result["index"], work.context.storage))
     return outcome
+
+
+def _compacted(
+    table: Table[Batch], steps: Sequence[Transform], source: Source, work: Workspace
+) -> Table[Batch]:
+    """Text that is only passed on to Parquet waits for it as integers, where it can."""
+    if source.style.format != "dense" or work.options.output_format != "parquet":
+        return table
+    schema = table.schema
+    try:
+        read = {c for step in steps for c in step.reading(schema, work.context.storage).columns}
+    except InputError:  # A step reads what an earlier one adds.
+        return table
+    plain = (own.name for own in schema.fields if replace(own, name="") == PLAIN)
+    idle = [name for name in plain if name not in read]
+    return table.map(lambda batch: batch.with_cells({n: as_integers(batch.cells(n)) for n in idle}))
 
 
 def _number_columns(job: Transform | Pipeline, schema: Schema, work: Workspace) -> set[Column]:

@@ -108,7 +108,7 @@ class StatisticTransform(Transform):
 
 @dataclass(frozen=True)
 class Totals:
-    """Sums by name, in the byte order of the names."""
+    """Sums by name, in an order that depends on the names alone."""
 
     names: pl.Series
     index: NameList
@@ -118,9 +118,10 @@ class Totals:
     @classmethod
     def of(cls, table: Table[Any], function: Callable[[Any], pl.DataFrame]) -> Totals:
         totals = table.parts.sum_by_key("count", function).totals()
-        order = totals["name"].arg_sort()
+        order = pl.Series(totals["name"].hash().to_numpy().argsort())  # Quicker than by text.
         names = totals.drop_in_place("name").gather(order)
-        sums = np.zeros((len(names) + 1, totals.width), np.int64)
-        for at, column in enumerate(totals.columns):
-            sums[:-1, at] = totals.drop_in_place(column).gather(order).to_numpy()
+        unordered = totals.to_numpy(order="c")
+        del totals
+        sums = np.zeros((len(names) + 1, unordered.shape[1]), np.int64)
+        unordered.take(order.to_numpy(), axis=0, out=sums[:-1], mode="clip")
         return cls(names, scratch_writer(table.context).all(names, on_threads), sums)

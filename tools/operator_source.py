@@ -66,6 +66,7 @@ def operator_source():
             "command": command,
             "result_keys": job.result_keys(),
             "path_options": job.path_options,
+            "short_form": job.short_form,
         }
         name = operator_name(job)
         classes.append(operator_class(name, "JobOperator", job, attributes, job.path_options))

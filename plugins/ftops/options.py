@@ -220,6 +220,9 @@ class Job(Options):
     operator_stem: ClassVar[str] = ""
     """What the operator is called, if not after the job."""
 
+    short_form: ClassVar[tuple[str, ...]] = ()
+    """The options that stand in for `config`."""
+
     @classmethod
     def result_keys(cls) -> tuple[str, ...]:
         """The keys that a result may have, besides those of every job."""
@@ -229,12 +232,12 @@ class Job(Options):
     def command(cls) -> str:
         return re.sub(r"(?<=[a-z])(?=[A-Z])", "-", cls.__name__).lower()
 
-    def check_one_form(self, *short_options: str) -> None:
-        """For a job whose `config` has a short form. The first of those options is required."""
-        given = [name for name in short_options if getattr(self, name) is not None]
+    def check_one_form(self) -> None:
+        """Of the short form, the first option is required."""
+        given = [name for name in self.short_form if getattr(self, name) is not None]
         if getattr(self, "config", None) is None:
-            if short_options[0] not in given:
-                raise ValueError(f"give {short_options[0]}, or a config")
+            if self.short_form[0] not in given:
+                raise ValueError(f"give {self.short_form[0]}, or a config")
         elif given:
             raise ValueError(f"give either {given[0]} or a config, not both")
 
@@ -244,7 +247,7 @@ class Job(Options):
 
     def header_names(self) -> list[str]:
         """Names that would mark the first row as a header."""
-        return [item for item in self.column_items() if item and not item[0].isdigit()]
+        return [item.strip('"') for item in self.column_items() if item and not item[0].isdigit()]
 
     def column_numbers(self) -> set[int]:
         """Those that the options give, alone or as the end of a range."""

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 from airflow.providers.common.compat.sdk import AirflowFailException
-from airflow.sdk import DAG
+from airflow.sdk import DAG, TaskGroup
 
 import ftops
 from ftops import operators
@@ -177,3 +177,18 @@ task({"a": "ln({{ params.column }})", "b": "x - avg(x)"})
 """
     ran = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert '"x - avg(x)" for b: "avg" looks past its row' in ran.stderr
+
+
+def test_default_args_meant_for_other_tasks_do_not_clash_with_a_config(bench):
+    paths = {"input_path": bench.file("0,1,2\n0,3,4\n"), "output_path": bench.path()}
+    with (
+        DAG("dag", default_args={"columns": "2"}),
+        TaskGroup("g", default_args={"method": "maxabs"}),
+    ):
+        long = ScalerOperator(task_id="long", config=CONFIG, **paths)
+        short = ScalerOperator(task_id="short", **paths)
+        both = ScalerOperator(task_id="both", config=CONFIG, columns="1", **paths)
+    assert lines(perform(long)) == ["0,0.0,2", "0,1.0,4"]
+    assert lines(perform(short)) == ["0,1,0.5", "0,3,1.0"]
+    with pytest.raises(Exception, match="either columns or a config"):
+        perform(both)

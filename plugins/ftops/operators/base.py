@@ -63,6 +63,7 @@ class FtopsOperator(BaseOperator):
     command: ClassVar[str]
     result_keys: ClassVar[Sequence[str]]
     path_options: ClassVar[Sequence[str]] = ()
+    short_form: ClassVar[Sequence[str]] = ()
     template_fields: Sequence[str] = (
         "input_path",
         "output_path",
@@ -99,6 +100,8 @@ class FtopsOperator(BaseOperator):
         for name, value in arguments.items():
             if name not in self.template_fields:
                 continue
+            if name in self.short_form and self._is_meant_for_others(name, arguments):
+                value = None
             if isinstance(value, PlainXComArg):
                 check_key(value.operator, value.key)
             if name in self._artifacts and value is None:
@@ -111,6 +114,12 @@ class FtopsOperator(BaseOperator):
                 check_config_keys(self.command, value)
             as_text = isinstance(value, os.PathLike) or hasattr(value, "fs")
             setattr(self, name, None if value is UNSET else str(value) if as_text else value)
+
+    def _is_meant_for_others(self, name: str, arguments: Mapping[str, Any]) -> bool:
+        """A `columns` in default_args is not for the tasks that have a config, or bounds."""
+        defaults = arguments["kwargs"].get("default_args") or {}
+        is_long = any(arguments.get(key) not in (None, UNSET) for key in ("config", "bounds"))
+        return is_long and name in defaults and arguments[name] == defaults[name]
 
     @property
     def output(self) -> ResultArg:

@@ -138,6 +138,7 @@ class DiscreteOperator(JobOperator):
     command = "discrete"
     result_keys = ("data", "model", "bounds")
     path_options = ("bounds",)
+    short_form = ("columns", "bins", "method")
     template_fields = (
         *JobOperator.template_fields,
         "columns",
@@ -192,6 +193,7 @@ class DummyEncodeOperator(JobOperator):
         "indexVersion",
     )
     path_options = ("feature_index", "index_store")
+    short_form = ("columns", "crosses", "target")
     template_fields = (
         *JobOperator.template_fields,
         "feature_index",
@@ -242,6 +244,7 @@ class ImputeOperator(JobOperator):
 
     command = "impute"
     result_keys = ("data", "model")
+    short_form = ("columns", "method", "value")
     template_fields = (*JobOperator.template_fields, "columns", "method", "value", "config")
 
     def __init__(
@@ -334,6 +337,7 @@ class ScalerOperator(JobOperator):
 
     command = "scaler"
     result_keys = ("data", "model")
+    short_form = ("columns", "method")
     template_fields = (*JobOperator.template_fields, "columns", "method", "config")
 
     def __init__(

@@ -149,11 +149,12 @@ class Discrete(NumericTransform):
     )
     path_options = ("bounds",)
     extra_keys = ("bounds",)
+    short_form = ("columns", "bins", "method")
 
     @model_validator(mode="after")
     def _has_bins(self) -> Self:
         if self.config or self.columns or self.bins or self.method:
-            self.check_one_form("columns", "bins", "method")
+            self.check_one_form()
         elif self.bounds is None:
             raise ValueError("give columns or a config to fit, or the bounds of an earlier fit")
         return self

@@ -143,9 +143,11 @@ class Scaler(NumericTransform):
         default=None, description="A JSON file, or its content."
     )
 
+    short_form = ("columns", "method")
+
     @model_validator(mode="after")
     def _one_form(self) -> Self:
-        self.check_one_form("columns", "method")
+        self.check_one_form()
         return self
 
     @property

@@ -82,11 +82,12 @@ class Dummy(IndexedTransform):
     comes_last = True
     operator_stem = "DummyEncode"
     extra_keys = ("instances", "featureCount", *IndexedTransform.extra_keys)
+    short_form = ("columns", "crosses", "target")
 
     @model_validator(mode="after")
     def _one_form(self) -> Self:
         if self.config is not None:
-            self.check_one_form("columns", "crosses", "target")
+            self.check_one_form()
         elif not (self.columns or self.crosses or self.numeric):
             raise ValueError("give columns, crosses or numeric, or a config")
         return self

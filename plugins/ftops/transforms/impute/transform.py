@@ -61,9 +61,11 @@ class Impute(Transform):
         default=None, description="A JSON file, or its content."
     )
 
+    short_form = ("columns", "method", "value")
+
     @model_validator(mode="after")
     def _one_form(self) -> Self:
-        self.check_one_form("columns", "method", "value")
+        self.check_one_form()
         if self.method and self.value is not None:
             raise ValueError("give either a method or a value")
         return self

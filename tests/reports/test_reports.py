@@ -52,7 +52,7 @@ def test_every_report_has_charts_and_loads_nothing(bench, name):
     fit = bench.run(every_transform()[name], mixed_rows())
     for result in fit, bench.apply(fit, mixed_rows(seed=1)):
         page = Path(result["report"]).read_text()
-        assert "<svg" in page
+        assert ("Dropped" if name == "drop" else "<svg") in page  # Drop reads no cell.
         assert not re.search(r"<script|src=|href=|url\(|@import", page)
 
 

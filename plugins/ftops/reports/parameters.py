@@ -11,6 +11,7 @@ from ftops.monitoring.surveys import Survey
 from ftops.report_model import Bars, Cell, Section, Share, figure
 from ftops.transforms.derive.model import DeriveModel
 from ftops.transforms.discrete import DiscreteModel
+from ftops.transforms.drop import DropModel
 from ftops.transforms.impute.model import ImputeModel
 from ftops.transforms.pca import PCAModel
 from ftops.transforms.power import PowerModel
@@ -86,6 +87,12 @@ def _expressions(step: DeriveModel, schema: Schema, survey: Survey) -> list[Sect
     ]
     columns = ["Column", "Expression", "Type", "Infinite or NaN, now missing"]
     return [Section(title="Expressions", columns=columns, rows=rows)]
+
+
+@parameters.register
+def _dropped(step: DropModel, schema: Schema, survey: Survey) -> list[Section]:
+    rows = [[schema.title(column)] for column in step.dropped]
+    return [Section(title="Dropped", columns=["Column"], rows=rows)]
 
 
 @parameters.register

@@ -185,3 +185,23 @@ def test_the_leakage_guard_knows_them(bench, job):
         with pytest.raises(ftops.LeakageError):
             bench.run(refused, path)
     assert bench.apply(fit, split["test"])["rows"] == 180
+
+
+def test_a_model_from_another_split_of_the_same_rows_is_refused(bench):
+    path = bench.file(TABLE.write_csv())
+    first, again, other = (bench.run(ftops.Split(), path, seed=seed) for seed in (0, 0, 5))
+    fit = bench.run(ftops.TargetEncode(columns="b", label_column="won"), first["train"])
+    assert bench.apply(fit, again["test"])["rows"] == 180
+    with pytest.raises(ftops.LeakageError):
+        bench.apply(fit, other["test"])
+    with pytest.raises(ftops.LeakageError):
+        bench.run(ftops.Split(), bench.apply(fit, path)["data"])
+
+
+def test_a_cross_fitted_number_is_no_category():
+    first = ftops.TargetEncode(columns="a", label_column="won")
+    for later in ftops.Dummy(target="won", columns="a"), ftops.CountEncode(columns="a"):
+        with pytest.raises(ftops.InputError, match="would never recur"):
+            ftops.fit(
+                ftops.Pipeline(config={"steps": [first, ftops.Scaler(columns="a"), later]}), TABLE
+            )

@@ -57,4 +57,7 @@ class Lineage:
     def covers(self, test: Lineage) -> bool:
         """Whether these rows include those of a test part."""
         other_fold = any(a == b and i != j for a, i in self.folds for b, j in test.folds)
-        return test.role == "test" and (self.rows in test.wholes or other_fold)
+        # Each whole that both come from must have been cut by one and the same split.
+        splits = {split for split, _ in self.folds} & {split for split, _ in test.folds}
+        other_split = len(set(self.wholes) & set(test.wholes)) > len(splits)
+        return test.role == "test" and (self.rows in test.wholes or other_fold or other_split)

@@ -12,6 +12,7 @@ from ftops.artifacts.paths import Storage
 from ftops.columns.batch import Batch
 from ftops.columns.schema import Column, Schema
 from ftops.core.chain import Chain, Stage
+from ftops.core.leakage import check_categories
 from ftops.core.runner import StageRun, parsed_as_numbers
 from ftops.core.step import Transform
 from ftops.engines.table import Table
@@ -76,6 +77,9 @@ def fit(
                 screened = table.map(partial(_screened, stages, check))
                 return fit(transforms, screened, lineage, last_check)
         if transform:
+            if any(run.stage.step.is_cross_fitted for run in stages):
+                reading = transform.reading(rows.schema, context.storage)
+                check_categories(reading, [run.stage for run in stages])
             fitted = transform.fit(rows)
             fitted_on = lineage if transform.learns else fitted.borrowed_from
             stage = Stage(fitted.step, fitted.inputs.schema, fitted_on=fitted_on)

@@ -50,6 +50,11 @@ class Reading(ABC, Generic[In]):
         return ()
 
     @property
+    def categorical(self) -> Sequence[Column]:
+        """The columns whose values are looked up among those of the fit."""
+        return ()
+
+    @property
     def parsable(self) -> Sequence[Column]:
         """Those of them that a source may parse at once, as their text is not passed on."""
         return self.numeric

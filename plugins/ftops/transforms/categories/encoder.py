@@ -79,6 +79,10 @@ class Encoder(Reading[Keys]):
         return tuple(dict.fromkeys(source.column for source in self.sources))
 
     @property
+    def categorical(self) -> Sequence[Column]:
+        return [source.column for source in self.sources]
+
+    @property
     def numeric_names(self) -> Sequence[str]:
         """Of the columns that have one index each."""
         return ()

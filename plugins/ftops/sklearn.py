@@ -11,7 +11,7 @@ from ftops.artifacts.paths import Storage
 from ftops.columns.batch import Batch
 from ftops.core.step import Transform
 from ftops.errors import InputError, quoted, suggest
-from ftops.io.frames import FRAMES, Frame, csr, frame_of, library_of, open_frame
+from ftops.io.frames import FRAMES, Frame, MemoryReader, csr, frame_of, library_of, open_frame
 from ftops.jobs.in_memory import InMemory, fit_source
 from ftops.jobs.serving import Model
 from ftops.libs import Array, np, pl, sparse
@@ -113,19 +113,26 @@ class Transformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             rows = np.array(data, object) if is_mixed else data  # Else numbers would become text.
             data = check_array(rows, dtype=None, ensure_all_finite=False)
         validate_data(self, data, reset=reset, skip_check_array=True)
-        return frame_of(data)
+        frame = frame_of(data)
+        # scikit-learn compares only names that are text.
+        numbers = frame.keys if frame.keyed and not isinstance(frame.keys[0], str) else None
+        if reset:
+            self._numbers = numbers
+        elif numbers and self._numbers and numbers != self._numbers:
+            raise InputError("X has other columns than in the fit, or has them in another order.")
+        return frame
 
     def _fit(self, frame: Frame, y: Any, keeps_output: bool) -> InMemory:
         if not isinstance(self.job, Transform | Pipeline):
             raise InputError(f"Transformer takes a transform or a pipeline, not {self.job!r}.")
         steps = self.job.loaded(Storage().read_json).steps
         labelled = [step for step in steps if step.label_item]
-        self._place_label(frame, labelled[0].label_item if labelled else None)
+        self._place_label(frame, labelled[0].label_item if labelled else None, y)
         if y is None and self._label_at is not None:
             if not labelled[0].comes_last:
                 raise InputError("This job requires y to be passed, but the target y is None.")
             y = np.zeros(frame.data.shape[0], int)  # Dummy only passes it on.
-        source = open_frame(self._table(frame, y))
+        source = replace(open_frame(self._table(frame, y)), reader=MemoryReader())
         if self._label is not None:  # It is no feature, even of a step that takes all columns.
             label = replace(source.schema.field(self._label), row_label=True)
             source = replace(source, schema=source.schema.with_fields([label]))
@@ -134,23 +141,30 @@ class Transformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         options = FitOptions(types=self.types or {}, missing=self.missing, seed=self.seed)
         job = Pipeline(config={"steps": steps})
         fitted = fit_source(job, source, options, Storage(), keeps_output)
+        if self._label in (fitted.chain.unlabelled or fitted.chain).expected.needed:
+            raise InputError(f"A step reads the label, {self._label}, which would leak into X.")
         schema, self.model_ = fitted.chain.output_schema, Model(fitted.chain)
         self._is_sparse = schema.indexed
         self._outputs = [name for name in schema.names if name != self._label]
         self._computed = [name for name in self._outputs if name in fitted.chain.computed]
         return fitted
 
-    def _place_label(self, frame: Frame, item: str | None) -> None:
+    def _place_label(self, frame: Frame, item: str | None, y: Any) -> None:
         """Name the columns of X, and find where the label goes among them if X lacks it."""
         own, self._label, self._label_at = frame.schema(), item, None
         is_named, self._names = all(isinstance(key, str) for key in frame.keys), list(own.names)
         if item and item.isdigit():
             self._label_at = min(int(item), len(own.names))
             self._label = f"c{self._label_at}" + "#" * is_named
-        elif item and is_named and (found := own.find(item)):
+        elif item and is_named and (found := own.find(item.strip('"'))):
             self._label = found
+            if y is not None and found != item.strip('"'):
+                raise InputError(
+                    f"X has a column {quoted(found)}, which differs from the label only in letter "
+                    "case. Drop it if it is the label, or else rename it."
+                )
         elif item:
-            self._label_at = len(own.names)
+            self._label, self._label_at = item.strip('"'), len(own.names)
         if not is_named:
             numbers = (at for at in range(len(own.names) + 1) if at != self._label_at)
             self._names = [f"c{at}" for at in numbers][: len(own.names)]

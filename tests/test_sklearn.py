@@ -141,3 +141,21 @@ def test_a_y_of_0_and_1_needs_no_positive_label():
     expected = Transformer(ENCODE).fit_transform(X, Y)
     for y in Y, np.where(Y, "yes", "no"):
         pd.testing.assert_frame_equal(Transformer(job).fit_transform(X, y), expected)
+
+
+def test_what_would_leak_or_lose_a_column_is_refused():
+    steps = [ftops.Derive(config={"age": "coalesce(churned, 0) + _"}), ENCODE]
+    with pytest.raises(ftops.InputError, match="reads the label"):
+        Transformer(ftops.Pipeline(config={"steps": steps})).fit(X, Y)
+    with pytest.raises(ftops.InputError, match="only in letter case"):
+        Transformer(ENCODE).fit(X.assign(Churned=1.5), Y)
+    numbered = pd.DataFrame({0: [1, 2], 1: [10, 20]})
+    with pytest.raises(ftops.InputError, match="other columns than"):
+        Transformer(ftops.Scaler(columns="0")).fit(numbered).transform(numbered[[1, 0]])
+
+
+def test_a_suggested_config_finds_its_columns_without_the_label():
+    frame = pd.DataFrame({"y": [0, 1, 1], "2020": [5.5, 4, 7], "w": 7, "a,b": [0.5, 0.1, 0.3]})
+    job = ftops.Pipeline(config=ftops.suggest(frame, label_column="y"))
+    transformer = Transformer(job).fit(frame.drop(columns="y"), frame["y"])
+    assert transformer.get_feature_names_out().tolist() == ["2020", "a,b"]

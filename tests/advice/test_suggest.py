@@ -136,3 +136,31 @@ def test_it_reads_a_bounded_sample(bench, monkeypatch, small_parts, caplog, form
 def test_refusals(bench, text, options, message):
     with pytest.raises(ftops.InputError, match=message):
         ftops.suggest(bench.file(text), **{"label_column": "y", **options})
+
+
+DAYS = pl.date_range(datetime.date(2020, 1, 1), datetime.date(2020, 4, 9), eager=True)
+MONTHS = pl.date_range(datetime.date(2012, 1, 1), datetime.date(2020, 4, 1), "1mo", eager=True)
+AMOUNTS = pl.Series(np.arange(100) * 37.25)
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (DAYS.cast(pl.String).scatter(3, "unknown"), DAYS.to_physical().scatter(3, None)),
+        (DAYS.dt.to_string("%Y%m%d"), DAYS.to_physical()),
+        (DAYS.dt.to_string("%d/%m/%y"), DAYS.to_physical()),
+        (DAYS.cast(pl.Datetime).dt.to_string("%m/%d/%Y %I:%M %p"), DAYS.to_physical()),
+        (MONTHS.dt.to_string("%m/%d/%Y"), MONTHS.to_physical()),
+        (MONTHS.dt.to_string("%Y-%m"), MONTHS.to_physical()),
+        (pl.Series([f"${own:,}" for own in AMOUNTS]), AMOUNTS),
+        (pl.Series([f"{own}%" for own in AMOUNTS]), AMOUNTS),
+        (AMOUNTS.clone().scatter(3, float("inf")), AMOUNTS.clone().scatter(3, None)),
+    ],
+)
+def test_times_and_amounts_as_people_write_them(bench, cells, expected):
+    frame = pl.DataFrame({"y": np.arange(100) % 2, "v": cells})
+    path = bench.file(frame.write_csv())
+    for model_type in "linear", "trees":
+        job = ftops.Pipeline(config=ftops.suggest(path, label_column="y", model_type=model_type))
+        fit = bench.run(job, path, output_format="parquet")
+    assert pl.read_parquet(fit["data"])["v"].to_list() == pytest.approx(expected.to_list())

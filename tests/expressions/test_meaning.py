@@ -51,6 +51,7 @@ t + interval '1 year'; t - interval 36 hours; extract(epoch from t - timestamp '
 strptime('1/2/2024', '%d/%m/%Y')
 """
 SPELT_OTHERWISE = {
+    "try_strptime('1' || s || '9', '%Y')": "try_strptime('1' || s || '9', '%Y')",
     "div(i, j)": "i // j",
     "log1p(p)": "ln(1 + p)",
     "(i > 0) + (j > 2) - 2": "(i > 0)::int + (j > 2)::int - 2",

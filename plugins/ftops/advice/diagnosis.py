@@ -17,24 +17,30 @@ from ftops.columns.values import (
     to_values,
     without,
 )
+from ftops.errors import quoted
 from ftops.libs import pl
 
 Role = Literal["number", "category", "list", "time", "text", "ID", "constant", "other"]
 
 NEARLY_ALL = 0.95
 FEWEST_ROWS = 20  # to tell that values never repeat
-STRAY_WORDS = 0.02
+STRAY_WORDS = 0.05
 NAMED_LIKE_A_KEY = re.compile(
     r"(?i:(?:^|[\W_])(?:id|uuid|key|zip|zipcode|postcode|code))$|[a-z]I[dD]$"
 )
-TIME_FORMATS = [
-    day + clock
-    for day in (
-        "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d-%m-%Y", "%m-%d-%Y", "%d %b %Y",
-        "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y",
-    )
-    for clock in ("", " %H:%M", " %H:%M:%S")
-]  # fmt: skip
+AMOUNT = r"^[<>]?-?[$€£¥]? ?-?(?:[1-9][0-9]{0,2}(?:,[0-9]{3})+|[0-9]+)(?:\.[0-9]+)? ?[%€]?$"
+AROUND_AMOUNTS = "[<>$€£¥%, ]"
+DAY_FORMATS = [
+    *("%Y/%m/%d", "%d %b %Y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y"),
+    *(
+        sep.join([*order, year])
+        for year in ("%Y", "%y")
+        for sep in "/-."
+        for order in (("%d", "%m"), ("%m", "%d"))
+    ),
+]
+CLOCK_FORMATS = "", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"
+TIME_FORMATS = ["%Y%m%d", "%Y-%m", *(day + clock for day in DAY_FORMATS for clock in CLOCK_FORMATS)]
 
 
 @dataclass(frozen=True)
@@ -65,67 +71,82 @@ def diagnose(cells: pl.Series, field: Field) -> Diagnosis:
         return replace(
             found, role="constant", why="empty" if found.gaps else "the same in every row"
         )
-    if field.listed:
+    if field.listed and field.read_as not in ("number", "float32"):
         return replace(found, role="list", why="lists of values")
-    if field.read_as == "other" or cells.dtype == pl.Time:
+    if field.listed or field.read_as == "other" or cells.dtype == pl.Time:
         return replace(found, role="other", why=f"{cells.dtype}, which no step reads")
     words = without(values, values.is_in(MISSING_AMONG_NUMBERS)).drop_nulls()
-    return _number(found, cells, field, words) or _time(found, words) or _of_words(found, words)
+    kinds = _time(found, words), _number(found, cells, field, words), _amount(found, words)
+    return next(filter(None, kinds), None) or _of_words(found, words)
+
+
+def _mostly(fits: pl.Series) -> bool:
+    return len(fits) > 0 and fits.sum() >= (1 - STRAY_WORDS) * len(fits)
 
 
 def _number(found: Diagnosis, cells: pl.Series, field: Field, words: pl.Series) -> Diagnosis | None:
     numbers, strays = to_numbers(cells, field)
-    numbers, reader = without(numbers, ~numbers.is_finite()), "_"
-    if field.read_as not in (*NUMERIC, "boolean") and not words.is_in(BOOLEAN_DIGITS).all():
+    is_boolean = words.is_in(BOOLEAN_DIGITS).all()
+    if field.read_as not in (*NUMERIC, "boolean") and not is_boolean:
         text = as_text(cells if strays is None else cells.filter(~strays))
         if field.declared or narrowest(kinds_of(text, field)) == "text":
             return None
-    why = f"{numbers.drop_nulls().n_unique():,} distinct numbers"
-    if strays is not None:
-        if strays.sum() > STRAY_WORDS * len(words):
-            return None
-        reader, why = (
-            "try_cast(_ as double)",
-            f"{why} and a few words, such as {cells.filter(strays)[0]!r}",
-        )
+    reader = "cast(_ as double)" if numbers.is_infinite().any() else "_"
+    numbers = without(numbers, ~numbers.is_finite())
     present = numbers.drop_nulls()
-    if present.is_empty():
+    why = f"{present.n_unique():,} distinct numbers"
+    if present.is_empty() or (strays is not None and strays.sum() > STRAY_WORDS * len(words)):
         return None
-    if (present == present.round()).all() and not words.is_in(BOOLEAN_DIGITS).all():
-        is_key, steps = NAMED_LIKE_A_KEY.search(found.name), present.sort().diff().drop_nulls()
-        # A sample has gaps between its pieces, so most steps of a counter are 1, but not all.
-        counts_up = len(present) >= FEWEST_ROWS and (steps == 1).mean() >= NEARLY_ALL / 2  # type: ignore[operator]
-        is_long = (present.abs() >= 2**53).any()
-        if _never_repeats(words) and (is_key or counts_up or is_long):
+    if strays is not None:
+        reader = "try_cast(_ as double)"
+        why += f" and a few words, such as {quoted(cells.filter(strays)[0])}"
+    if (present == present.round()).all() and not is_boolean:
+        is_key = NAMED_LIKE_A_KEY.search(found.name) or (present.abs() >= 2**53).any()
+        # A sample leaves rows out, so many steps of a counter are 1, but not all.
+        counts_up = (present.sort().diff() == 1).sum() >= len(present) / 2
+        if _never_repeats(words) and (is_key or counts_up):
             return replace(found, role="ID", why="whole numbers that never repeat")
-        if is_key or is_long:
+        if is_key:
             return replace(found, why=f"{found.distinct:,} whole numbers that look like codes")
     return replace(found, role="number", why=why, values=numbers, reader=reader)
 
 
-def _time(found: Diagnosis, words: pl.Series) -> Diagnosis | None:
-    if words.is_empty():
+def _amount(found: Diagnosis, words: pl.Series) -> Diagnosis | None:
+    if not words.str.contains(AROUND_AMOUNTS).any() or not _mostly(words.str.contains(AMOUNT)):
         return None
-    if not to_times(words).has_nulls():
+    values = found.values.str.replace_all(AROUND_AMOUNTS, "").cast(pl.Float64, strict=False)
+    reader = f"try_cast(regexp_replace(_, '{AROUND_AMOUNTS}', '') as double)"
+    why = f"amounts such as {quoted(words[0])}"
+    return replace(found, role="number", why=why, values=values, reader=reader)
+
+
+def _time(found: Diagnosis, words: pl.Series) -> Diagnosis | None:
+    if _mostly(to_times(words).is_not_null()):
         values = to_times(found.values)
-        return replace(
-            found,
-            role="time",
-            why="ISO dates or times",
-            values=values,
-            reader="try_cast(_ as timestamp)" if values.count() < found.values.count() else "_",
-        )
-    years = words.str.contains("[0-9]{4}").all()
-    for format in TIME_FORMATS if years else ():
-        if not any(
-            own.str.to_datetime(format, strict=False).has_nulls() for own in (words[:20], words)
-        ):
-            values = found.values.str.to_datetime(format, strict=False)
-            reader = f"strptime({_without_gap_words(found.values)}, '{format}')"
-            return replace(
-                found, role="time", why=f"times as {format}", values=values, reader=reader
-            )
-    return None
+        reader = "_" if values.count() == found.values.count() else "try_cast(_ as timestamp)"
+        return replace(found, role="time", why="ISO dates or times", values=values, reader=reader)
+    if not _mostly(words.head(100).str.contains(r"[0-9][-/. ]\w+[-/., ]+[0-9]|^[12][09]|, [12]")):
+        return None
+    first, readings = words.head(100), []
+    for format in (own for own in TIME_FORMATS if _mostly(_parsed(first, own).is_not_null())):
+        values = _parsed(found.values, format)
+        if values.count() >= (1 - STRAY_WORDS) * len(words):
+            readings.append((values.count(), values.dt.truncate("1mo").n_unique(), format, values))
+    if not readings:
+        return None
+    # Where day and month could swap, dates that cover more months are the likelier.
+    count, _, format, values = max(readings, key=lambda own: own[:2])
+    rivals = [own[2] for own in readings if own[0] == count and own[2] != format]
+    why = f"times as {format}" + "".join(f", though {own} fits too" for own in rivals[:1])
+    reader = f"{'try_' * (count < found.values.count())}strptime(_, '{format}')"
+    return replace(found, role="time", why=why, values=values, reader=reader)
+
+
+def _parsed(text: pl.Series, format: str) -> pl.Series:
+    """Only what is written in full, and lies in a likely century."""
+    times = text.str.to_datetime(format, strict=False)
+    too_short = text.str.len_bytes() != len("20240101") if format == "%Y%m%d" else False
+    return without(times, ~times.dt.year().is_between(1900, 2100) | too_short)
 
 
 def _of_words(found: Diagnosis, words: pl.Series) -> Diagnosis:
@@ -141,11 +162,3 @@ def _of_words(found: Diagnosis, words: pl.Series) -> Diagnosis:
 
 def _never_repeats(values: pl.Series) -> bool:
     return len(values) >= FEWEST_ROWS and values.n_unique() >= NEARLY_ALL * len(values)
-
-
-def _without_gap_words(values: pl.Series) -> str:
-    """An expression for the column without the words that stand for a gap."""
-    expression = "_"
-    for word in sorted(set(values.filter(values.is_in(MISSING_AMONG_NUMBERS)))):
-        expression = f"nullif({expression}, '{word}')"
-    return expression

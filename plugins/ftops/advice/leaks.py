@@ -6,7 +6,7 @@ from ftops.advice.diagnosis import Diagnosis
 from ftops.libs import np, pl
 
 NEARLY_ALL = 0.95
-BINS = 50
+BINS, FEWEST_ROWS = 50, 40
 
 
 def gives_away(column: Diagnosis, label: Diagnosis) -> bool:
@@ -22,7 +22,7 @@ def gives_away(column: Diagnosis, label: Diagnosis) -> bool:
         frame = frame.with_columns(_bins(frame, is_amount))
     halves = np.random.default_rng(0).permutation(frame.height) % 2 == 0
     known, new = frame.filter(halves), frame.filter(~halves)
-    if not known.height or not new.height:
+    if frame.height < FEWEST_ROWS:
         return False
     guess = pl.col("y").mean() if is_amount else pl.col("y").mode().min()
     blind = pl.lit(known.select(guess).item())

@@ -93,6 +93,8 @@ class Plan:
             self._replace(column, read)
         self._put(column.name, "scaler")
         done = "its logarithm, standardized" if is_skewed else "standardized"
+        if column.name == "_":  # In an expression, that would be the new column itself.
+            return done
         if self._type == "linear" and self._rows >= ROWS_FOR_BINS and column.distinct > 2:
             self._put(self._beside(column, "bin", "cast({} as double)"), "discrete", "categories")
             return f"{done}, and its bins one-hot"
@@ -117,34 +119,35 @@ class Plan:
         schema, items = self._schema, list[str]()
         places = sorted(schema.positions[name] for name in names if name in schema.positions)
         for _, pairs in groupby(enumerate(places), lambda pair: pair[1] - pair[0]):
-            run = [place for _, place in pairs]
-            ends = [self.item(schema.names[place]) for place in (run[0], run[-1])]
-            if len(run) < 3:
-                items += ends[: len(run)]
-            elif any(re.search(r"-|^[0-9]+$", end) for end in ends) or schema.find("-".join(ends)):
-                items += (
-                    [self.item(schema.names[place]) for place in run]
-                    if schema.header
-                    else ["-".join(ends)]
-                )
-            else:
-                items.append("-".join(ends))
+            run = [self.item(schema.names[place]) for _, place in pairs]
+            span = f"{run[0]}-{run[-1]}"
+            is_clear = re.fullmatch(r'[^-",]+-[^-",]+', span) and not schema.find(span)
+            items += [span] if len(run) > 2 and is_clear else run
         return items + [name for name in names if name not in schema.positions]
 
     def item(self, name: str) -> str:
-        """A column by its name or, where a list could not hold that, by its number."""
-        is_usable = self._schema.header and not re.search(r",|^[0-9]+$", name)
-        return name if is_usable else str(self._schema.positions[name])
+        """A column by its name, which holds for a table without the label too."""
+        if not self._schema.header:
+            return str(self._schema.positions[name])
+        return f'"{name}"' if name.isdigit() else name
 
-    def _listed(self, *keys: str) -> str:
-        return ",".join(self._items([name for key in keys for name in self._lists.get(key, [])]))
+    def _listed(self, *keys: str) -> str | list[str]:
+        items = self._items([name for key in keys for name in self._lists.get(key, [])])
+        return items if any("," in item for item in items) else ",".join(items)
+
+    def _replacements(self) -> dict[str, str]:
+        """Derive's keys. A name with a comma must be one by itself."""
+        keys = {}
+        for expression, names in self._replaced.items():
+            keys[",".join(self._items([name for name in names if "," not in name]))] = expression
+            keys |= {name: expression for name in names if "," in name}
+        return {key: expression for key, expression in keys.items() if key}
 
     @property
     def has_features(self) -> bool:
         return bool({"numbers", "categories", "encoded"} & self._lists.keys())
 
     def steps(self) -> list[dict[str, Any]]:
-        replaced = {",".join(self._items(names)): own for own, names in self._replaced.items()}
         is_many, label = self._most_values > MANY_VALUES, self._label
         categories = {
             "columns": self._listed("categories"),
@@ -152,7 +155,7 @@ class Plan:
             "count_threshold": RARE_BELOW * is_many,
         }
         steps: dict[str, dict[str, Any]] = {
-            "derive": {"config": self._added | replaced},
+            "derive": {"config": self._added | self._replacements()},
             "discrete": {"columns": self._listed("discrete"), "bins": BINS, "duplicates": "merge"},
             "scaler": {"columns": self._listed("scaler")},
         }

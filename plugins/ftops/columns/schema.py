@@ -175,6 +175,8 @@ class Schema:
     def _item(self, item: str) -> tuple[Column, ...]:
         span = re.fullmatch(r"([0-9]{1,18})(?:\s*-\s*([0-9]{1,18}))?", item)
         name = self.find(item)
+        if not name and item[:1] == item[-1:] == '"' and (name := self.find(item[1:-1])):
+            return (name,)
         if name and self._is_named(name) and not (span and not span[2]):
             return (name,)
         if span:

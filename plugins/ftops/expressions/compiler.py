@@ -132,7 +132,7 @@ class Compiler:
             exact = name in ("mod", "div", "nullif")
             values = self._alike(arguments, as_float and not exact, gives == "numeric")
             given, gives = [own.comparable for own in values], values[0].type
-        elif name == "strptime" and isinstance(column := arguments[0], Name):
+        elif name.endswith("strptime") and isinstance(column := arguments[0], Name):
             format = _constant(arguments[1], str)
             text = self._implied(self._scope.read(column.text, "text", format), "text", column)
             given = [text.expr, format]

@@ -214,6 +214,7 @@ FUNCTIONS = {
     "datediff": Function("word timestamp timestamp", "integer", _difference),
     "strftime": Function("timestamp word", "text", lambda time, format: time.dt.to_string(format)),
     "strptime": Function("text word", "timestamp", _parsed_time, "is no time of that format"),
+    "try_strptime": Function("text word", "timestamp", _parsed_time),
     "to_timestamp": Function(
         "number",
         "timestamp",

@@ -30,6 +30,7 @@ from ftops.monitoring.surveys import evenly
 from ftops.options import Options, RunOptions
 
 SAMPLE_ROWS, SAMPLE_CELLS = 50_000, 2_000_000
+MOST_CODED_CLASSES = 20  # A label of so few numbers may be classes.
 READING_OPTIONS = ("format", "sep", "header", "names", "decimal", "encoding", "missing", "types")
 
 
@@ -53,12 +54,9 @@ def suggestion(wish: Suggest, data: Any, given: dict[str, Any], storage: Storage
     schema, sample = _sample(data, wish.label_column, RunOptions(**given), storage)
     name = str(schema.single(wish.label_column))
     label, positive = _label(sample[name], schema, name)
-    plan = Plan(
-        schema,
-        wish.model_type,
-        sample.height,
-        Label(name, positive, label.role == "number" or label.distinct == 2),
-    )
+    is_amount = label.role == "number" and label.distinct > MOST_CODED_CLASSES
+    known = Label(name, positive, has_mean=is_amount or label.distinct == 2)
+    plan = Plan(schema, wish.model_type, sample.height, known)
     reasons = []
     for field in schema.fields:
         if field.name == name:
@@ -87,7 +85,7 @@ def _label(cells: pl.Series, schema: Schema, name: str) -> tuple[Diagnosis, str 
         raise InputError(f"The label, {schema.label(name)}, has fewer than two values.")
     gaps = f"; {values.null_count():,} rows of the sample lack it" * values.has_nulls()
     if label.distinct > 2:
-        kind = "numbers" if words is None else "classes, which Parquet can hold but libsvm cannot"
+        kind = "numbers" if words is None else "classes; for Dummy, pass output_format=parquet"
         return replace(label, why=f"{label.distinct:,} {kind}{gaps}"), None
     if words is None and set(values.drop_nulls()) in ({0, 1}, {-1, 1}):
         return replace(label, why=f"two classes{gaps}"), None

@@ -15,7 +15,8 @@ from ftops.io.frames import FRAMES, Frame, MemoryReader, csr, frame_of, library_
 from ftops.jobs.in_memory import InMemory, fit_source
 from ftops.jobs.serving import Model
 from ftops.libs import Array, np, pl, sparse
-from ftops.options import DeclaredType, FitOptions
+from ftops.option_types import DeclaredType
+from ftops.options import FitOptions
 from ftops.transforms.pipeline import Pipeline
 
 try:

@@ -13,7 +13,7 @@ from ftops import limits
 from ftops.artifacts.model_file import saved
 from ftops.columns.fields import PLAIN, Field, Type, Vector
 from ftops.errors import InputError, quoted, suggest
-from ftops.options import range_ends
+from ftops.option_types import range_ends
 
 Column = str | int
 """A field's name, or an index of the vector column."""

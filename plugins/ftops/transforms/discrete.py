@@ -21,7 +21,8 @@ from ftops.engines.base import Each
 from ftops.engines.table import Table
 from ftops.errors import InputError
 from ftops.libs import Array, np
-from ftops.options import ColumnList, Config, ConfigSource
+from ftops.option_types import ColumnList, ConfigSource
+from ftops.options import Config
 from ftops.stats.moments import greater
 from ftops.stats.ranks import order_statistics
 from ftops.transforms.bounds_text import fitted_on, format_bounds, read_bounds

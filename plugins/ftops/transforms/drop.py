@@ -15,7 +15,7 @@ from ftops.core.reading import Inputs, Reading
 from ftops.core.step import Results, RowFunction, Step, Transform
 from ftops.engines.table import Table
 from ftops.errors import InputError
-from ftops.options import ColumnList
+from ftops.option_types import ColumnList
 
 
 @dataclass(frozen=True)

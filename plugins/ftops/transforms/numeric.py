@@ -20,7 +20,7 @@ from ftops.engines.table import Table
 from ftops.errors import InputError
 from ftops.libs import Array, np
 from ftops.monitoring.surveys import SPARSE_COLUMNS
-from ftops.options import ColumnList
+from ftops.option_types import ColumnList
 from ftops.stats.moments import Extremes
 from ftops.transforms.selection import Entries, Numbers, Selection
 

@@ -9,7 +9,8 @@ from pydantic import Field, SerializeAsAny, field_serializer, field_validator
 
 from ftops.core.step import Transform
 from ftops.errors import InputError, quoted, suggest
-from ftops.options import Config, ConfigSource, Job, Mistake
+from ftops.option_types import ConfigSource
+from ftops.options import Config, Job, Mistake
 from ftops.transforms import transform_types
 
 

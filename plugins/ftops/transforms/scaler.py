@@ -12,7 +12,8 @@ from ftops.artifacts.model_file import saved
 from ftops.columns.schema import Schema
 from ftops.engines.table import Table
 from ftops.libs import Array, np
-from ftops.options import ColumnList, Config, ConfigSource
+from ftops.option_types import ColumnList, ConfigSource
+from ftops.options import Config
 from ftops.stats.moments import Moments, greater
 from ftops.stats.ranks import quantiles
 from ftops.transforms.affine import Affine

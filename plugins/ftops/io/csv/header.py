@@ -15,7 +15,7 @@ from ftops.columns.values import ALWAYS_MISSING, MISSING_AMONG_NUMBERS
 from ftops.errors import InputError, quoted
 from ftops.io.csv.separator import LONGEST_TITLE, Row, is_number
 from ftops.io.source import Expectation
-from ftops.options import range_ends
+from ftops.option_types import range_ends
 
 GAPS = frozenset(ALWAYS_MISSING + MISSING_AMONG_NUMBERS)
 YEAR = re.compile(r"(19|20)[0-9]{2}")

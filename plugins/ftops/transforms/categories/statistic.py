@@ -19,7 +19,7 @@ from ftops.engines.resources import on_threads
 from ftops.engines.table import Table
 from ftops.libs import Array, np, pl
 from ftops.monitoring.surveys import ValueCounts
-from ftops.options import ColumnList, Crosses
+from ftops.option_types import ColumnList, Crosses
 from ftops.transforms.categories.encoder import Encoder
 from ftops.transforms.categories.features import SourceColumn, check_new_columns, features_of
 from ftops.transforms.categories.keys import Keys

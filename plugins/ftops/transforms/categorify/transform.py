@@ -14,7 +14,7 @@ from ftops.core.step import Fitted
 from ftops.engines.base import Admission
 from ftops.engines.table import Context, Table
 from ftops.errors import InputError
-from ftops.options import ColumnList, Crosses
+from ftops.option_types import ColumnList, Crosses
 from ftops.transforms.categories.features import SourceColumn, check_new_columns, features_of
 from ftops.transforms.categories.growing import IndexedTransform
 from ftops.transforms.categories.numbering import Numbering

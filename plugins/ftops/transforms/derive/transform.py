@@ -19,7 +19,8 @@ from ftops.engines.table import Table
 from ftops.errors import InputError, quoted, suggest
 from ftops.expressions.syntax import names_in, parse
 from ftops.libs import pl
-from ftops.options import ConfigSource, Mistake, range_ends
+from ftops.option_types import ConfigSource, range_ends
+from ftops.options import Mistake
 from ftops.transforms.derive.model import DeriveModel, Formulas
 from ftops.transforms.derive.natures import Nature, find_natures, is_untyped, read_as
 from ftops.transforms.derive.program import ITSELF, Formula, Program, blaming

@@ -13,7 +13,8 @@ from pydantic import AfterValidator, Field, model_validator
 from ftops import limits
 from ftops.columns.schema import LABEL, TARGET, Column, Schema
 from ftops.errors import InputError, quoted, suggest
-from ftops.options import ColumnList, Config
+from ftops.option_types import ColumnList
+from ftops.options import Config
 from ftops.transforms.categories.features import Feature, SourceColumn, checked_name
 
 Name = Annotated[str, AfterValidator(checked_name)]

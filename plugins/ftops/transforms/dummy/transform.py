@@ -21,7 +21,7 @@ from ftops.engines.base import Admission, Each
 from ftops.engines.table import Context, Table
 from ftops.errors import InputError, quoted
 from ftops.libs import Array, pl
-from ftops.options import AnyColumns, ColumnList, ConfigSource, Crosses, Texts, Word
+from ftops.option_types import AnyColumns, ColumnList, ConfigSource, Crosses, Texts, Word
 from ftops.sampling.draws import sample
 from ftops.transforms.categories.features import TI_ONE_SKIPS, SourceColumn, features_of
 from ftops.transforms.categories.growing import IndexedTransform

@@ -17,7 +17,8 @@ from ftops.engines.table import Table
 from ftops.engines.vocabulary import counted, numbered, unnumbered
 from ftops.errors import InputError
 from ftops.libs import Array, np, pl
-from ftops.options import ColumnList, Config, ConfigSource, Word
+from ftops.option_types import ColumnList, ConfigSource, Word
+from ftops.options import Config
 from ftops.stats.moments import Moments
 from ftops.stats.ranks import quantiles
 from ftops.transforms.impute.model import EXACT_FLOATS, GAPS_AMONG_WORDS, Fill, Gaps, ImputeModel

@@ -20,7 +20,7 @@ from ftops.engines.base import Each
 from ftops.engines.table import Table
 from ftops.errors import InputError, quoted
 from ftops.libs import Array, np, pl
-from ftops.options import ColumnList, Word
+from ftops.option_types import ColumnList, Word
 from ftops.stats.evidence import information_value, mutual_information
 from ftops.stats.moments import Extremes
 from ftops.transforms.select import scores

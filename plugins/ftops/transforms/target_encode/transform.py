@@ -21,7 +21,7 @@ from ftops.engines.table import Table
 from ftops.engines.vocabulary import owners
 from ftops.errors import InputError, quoted
 from ftops.libs import Array, np, pl
-from ftops.options import Word
+from ftops.option_types import Word
 from ftops.sampling.draws import draw_key
 from ftops.stats.evidence import information_value, weight_of_evidence
 from ftops.transforms.categories.naming import GAP

@@ -1,0 +1,114 @@
+"""The types of options, each with the ways in which a user may write it."""
+
+import codecs
+import os
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from ftops import limits
+from ftops.errors import quoted
+
+SEPARATOR_NAMES = {
+    "comma": ",",
+    "tab": "\t",
+    "\\t": "\t",
+    "space": " ",
+    "semicolon": ";",
+    "pipe": "|",
+    "hive": "\x01",
+    "\\x01": "\x01",
+    "\\001": "\x01",
+}
+
+
+def _split_columns(value: Any) -> Any:
+    if isinstance(value, str | int):
+        value = str(value).split(",")
+    if isinstance(value, list | tuple | range):
+        return [str(item).strip() for item in value if str(item).strip()]
+    return value
+
+
+def range_ends(item: str) -> list[tuple[str, str]]:
+    """Each way to read an item such as `I1-I13` as two names, which may have hyphens too."""
+    hyphens = (at for at, character in enumerate(item) if character == "-")
+    return [(item[:at].strip(), item[at + 1 :].strip()) for at in hyphens]
+
+
+def _counted_up(items: tuple[str, ...]) -> tuple[str, ...]:
+    names: list[str] = []
+    for item in items:
+        run = re.fullmatch(r"(\D+)([0-9]{1,9})-\1([0-9]{1,9})", item)
+        numbers = range(int(run[2]), int(run[3]) + 1) if run else range(0)
+        if len(names) + len(numbers) > limits.DENSE_COLUMNS:
+            raise ValueError(f"there may be at most {limits.DENSE_COLUMNS:,} names")
+        names += [f"{run[1]}{n:0{len(run[2])}}" for n in numbers] if run and numbers else [item]
+    for name, uses in Counter(names).most_common(1):
+        if uses > 1:
+            raise ValueError(f"{quoted(name)} is there twice")
+    return tuple(names)
+
+
+def _split_texts(value: Any) -> Any:
+    if isinstance(value, str | int | float):
+        value = str(value).split(",")
+    return [str(item).strip() for item in value] if isinstance(value, list | tuple) else value
+
+
+def _as_word(value: Any) -> Any:
+    return str(value).lower() if isinstance(value, bool) else value
+
+
+def _split_crosses(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+def _separator(value: str) -> str:
+    value = SEPARATOR_NAMES.get(value.lower(), value)
+    if not value or re.search('["\r\n]', value):
+        raise ValueError("a separator cannot be empty, or hold a quote or a line break")
+    return value
+
+
+def _encoding(value: str) -> str:
+    try:
+        "".encode(value)
+    except LookupError as error:
+        raise ValueError(f"{quoted(value)} is not a text encoding") from error
+    return codecs.lookup(value).name
+
+
+if TYPE_CHECKING:  # Type checkers see what a caller may pass, and pydantic what it makes of that.
+    ColumnList: TypeAlias = Sequence[Any]
+    ConfigSource: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
+    AnyColumns: TypeAlias = Sequence[Any]
+    Crosses: TypeAlias = Sequence[Sequence[Any]]
+    Texts: TypeAlias = Sequence[Any]
+    Word: TypeAlias = str | float
+    Missing: TypeAlias = tuple[str, ...] | Mapping[str, tuple[str, ...]]
+else:
+    ColumnList = Annotated[
+        tuple[str, ...],
+        Field(min_length=1),
+        BeforeValidator(_split_columns, json_schema_input_type=str | int | list[str | int]),
+    ]
+    AnyColumns = Annotated[
+        tuple[str, ...],
+        BeforeValidator(_split_columns, json_schema_input_type=str | int | list[str | int]),
+    ]
+    Crosses = Annotated[tuple[ColumnList, ...], BeforeValidator(_split_crosses)]
+    ConfigSource = str
+    Word = Annotated[str, BeforeValidator(_as_word, json_schema_input_type=str | bool)]
+    Texts = Annotated[
+        tuple[str, ...], BeforeValidator(_split_texts, json_schema_input_type=str | list[str])
+    ]
+    Missing = Texts | dict[str, Texts]
+Names = Annotated[ColumnList, AfterValidator(_counted_up)]
+Separator = Annotated[str, AfterValidator(_separator)]
+Encoding = Annotated[str, AfterValidator(_encoding)]
+DeclaredType = Literal["integer", "number", "text", "boolean", "timestamp"]
+FormatName = Literal["dense", "libsvm", "parquet", "dummy"]

@@ -79,12 +79,12 @@ class CategorifyOperator(JobOperator):
     path_options = ("feature_index", "index_store")
     template_fields = (
         *JobOperator.template_fields,
+        "columns",
+        "crosses",
         "feature_index",
         "index_store",
         "mode",
         "count_threshold",
-        "columns",
-        "crosses",
         "multi_value",
         "max_features",
     )
@@ -92,12 +92,12 @@ class CategorifyOperator(JobOperator):
     def __init__(
         self,
         *,
+        columns: Option[Any] = None,
+        crosses: Option[Any] = None,
         feature_index: PathOption | None = UNSET,
         index_store: PathOption | None = UNSET,
         mode: Option[str] = None,
         count_threshold: Option[int] = None,
-        columns: Option[Any] = None,
-        crosses: Option[Any] = None,
         multi_value: Option[Any] = None,
         max_features: Option[int] = None,
         **kwargs: Any,

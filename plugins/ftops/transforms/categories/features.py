@@ -97,11 +97,3 @@ def features_of(
         if uses > 1:
             raise InputError(f"Two features would be named {quoted(name)}. Rename a column.")
     return tuple(features)
-
-
-def check_new_columns(features: Sequence[Feature], schema: Schema) -> None:
-    for feature in features:
-        if schema.sparse and (len(feature.sources) > 1 or feature.is_listed):
-            raise InputError("libsvm has no place for a cross or a list.")
-        if len(feature.sources) > 1 and schema.find(feature.name):
-            raise InputError(f"The cross {quoted(feature.name)} has the name of another column.")

@@ -4,24 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
-
-from pydantic import Field, model_validator
+from typing import Any, ClassVar
 
 from ftops.artifacts.model_file import saved
 from ftops.artifacts.names import NameList
 from ftops.artifacts.paths import Storage
 from ftops.columns.batch import Batch
 from ftops.columns.schema import Column, Schema
-from ftops.core.step import Results, RowFunction, Transform
+from ftops.core.step import Results, RowFunction
 from ftops.engines.base import each_here
 from ftops.engines.resources import on_threads
 from ftops.engines.table import Table
 from ftops.libs import Array, np, pl
 from ftops.monitoring.surveys import ValueCounts
-from ftops.option_types import ColumnList, Crosses
 from ftops.transforms.categories.encoder import Encoder
-from ftops.transforms.categories.features import SourceColumn, check_new_columns, features_of
+from ftops.transforms.categories.features import SourceColumn
+from ftops.transforms.categories.in_place import InPlaceTransform
 from ftops.transforms.categories.keys import Keys
 from ftops.transforms.categories.model import IndexedModel
 from ftops.transforms.categories.naming import GAP
@@ -78,30 +76,14 @@ class StatisticModel(IndexedModel[ValueEncoder]):
         ]
 
 
-class StatisticTransform(Transform):
-    columns: ColumnList | None = Field(default=None, description="The columns to replace.")
-    crosses: Crosses = Field(
-        default=(), description="Lists of columns to cross. Each is added, named like `a_b`."
-    )
-
+class StatisticTransform(InPlaceTransform):
     counts_rows = True
     extra_keys = ("unseen",)
 
-    @model_validator(mode="after")
-    def _has_features(self) -> Self:
-        if not self.columns and not self.crosses:
-            raise ValueError("give columns or crosses")
-        return self
-
-    def column_items(self) -> list[str]:
-        return [item for own in (self.columns or (), *self.crosses) for item in own]
-
     def reading(self, schema: Schema, storage: Storage) -> ValueEncoder:
-        def source(column: Column) -> SourceColumn:
-            return replace(SourceColumn.of(column, schema), splits=False)
-
-        features = features_of(schema, self.columns or (), self.crosses, source)
-        check_new_columns(features, schema)
+        features = self.features(
+            schema, lambda c: replace(SourceColumn.of(c, schema), splits=False)
+        )
         names = tuple(sorted(feature.name for feature in features))
         return ValueEncoder(features, names, is_folded=True)
 

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Self
-
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from ftops.artifacts.names import NameList
 from ftops.artifacts.paths import Storage
@@ -14,22 +12,19 @@ from ftops.core.step import Fitted
 from ftops.engines.base import Admission
 from ftops.engines.table import Context, Table
 from ftops.errors import InputError
-from ftops.option_types import ColumnList, Crosses
-from ftops.transforms.categories.features import SourceColumn, check_new_columns, features_of
+from ftops.option_types import ColumnList
+from ftops.transforms.categories.features import SourceColumn
 from ftops.transforms.categories.growing import IndexedTransform
+from ftops.transforms.categories.in_place import InPlaceTransform
 from ftops.transforms.categories.numbering import Numbering
 from ftops.transforms.categorify.model import CategorifyModel, IdEncoder
 
 MOST_IDS = 2**31
 
 
-class Categorify(IndexedTransform):
+class Categorify(IndexedTransform, InPlaceTransform):
     """Replace each value by an int32: 0 for missing, 1 for rare or unseen, the rest from 2."""
 
-    columns: ColumnList | None = Field(default=None, description="The columns to replace.")
-    crosses: Crosses = Field(
-        default=(), description="Lists of columns to cross. Each is added, named like `a_b`."
-    )
     multi_value: ColumnList | None = Field(
         default=None, description="Columns to split at a vertical bar, which become lists."
     )
@@ -39,24 +34,9 @@ class Categorify(IndexedTransform):
 
     extra_keys = ("cardinalities", *IndexedTransform.extra_keys)
 
-    @model_validator(mode="after")
-    def _has_features(self) -> Self:
-        if not self.columns and not self.crosses:
-            raise ValueError("give columns or crosses")
-        return self
-
-    def column_items(self) -> list[str]:
-        return [item for own in (self.columns or (), *self.crosses) for item in own]
-
     def reading(self, schema: Schema, storage: Storage) -> IdEncoder:
         split = set(schema.resolve(self.multi_value or ()))
-        features = features_of(
-            schema,
-            self.columns or (),
-            self.crosses,
-            lambda c: SourceColumn.of(c, schema, c in split),
-        )
-        check_new_columns(features, schema)
+        features = self.features(schema, lambda c: SourceColumn.of(c, schema, c in split))
         return IdEncoder(features, tuple(sorted(feature.name for feature in features)))
 
     def fit(self, table: Table[Batch]) -> Fitted:

@@ -138,8 +138,9 @@ def owners(names: pl.Series, prefixes: Sequence[str]) -> Array:
     found = np.full(len(names), -1)
     shortest_first = sorted(range(len(prefixes)), key=lambda at: len(prefixes[at]))
     if len(prefixes) <= FEW_PREFIXES:
-        for at in shortest_first:
-            found[names.str.starts_with(prefixes[at]).arg_true().to_numpy()] = at
+        matches = on_threads(lambda at: names.str.starts_with(prefixes[at]), shortest_first)
+        for at, own in zip(shortest_first, matches, strict=True):
+            found[own.arg_true().to_numpy()] = at
         return found
     order = names.arg_sort()
     ordered, rows = names.gather(order), order.to_numpy()

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 from ftops.artifacts.model_file import saved
-from ftops.artifacts.names import NameList
+from ftops.artifacts.names import CHUNK_NAMES, NameList
 from ftops.artifacts.paths import Storage
 from ftops.columns.batch import Batch
 from ftops.columns.schema import Column, Schema
@@ -100,10 +100,16 @@ class Totals:
     @classmethod
     def of(cls, table: Table[Any], function: Callable[[Any], pl.DataFrame]) -> Totals:
         totals = table.parts.sum_by_key("count", function).totals()
-        order = pl.Series(totals["name"].hash().to_numpy().argsort())  # Quicker than by text.
-        names = totals.drop_in_place("name").gather(order)
-        unordered = totals.to_numpy(order="c")
+        order = totals["name"].hash().to_numpy().argsort()  # Quicker than by text.
+        names, unordered = totals["name"].rechunk(), totals.drop("name").to_numpy(order="c")
         del totals
-        sums = np.zeros((len(names) + 1, unordered.shape[1]), np.int64)
-        unordered.take(order.to_numpy(), axis=0, out=sums[:-1], mode="clip")
-        return cls(names, scratch_writer(table.context).all(names, on_threads), sums)
+        sums = np.zeros((len(order) + 1, unordered.shape[1]), np.int64)
+
+        def ordered(start: int) -> pl.Series:
+            rows = order[start : start + CHUNK_NAMES]
+            unordered.take(rows, axis=0, out=sums[start : start + len(rows)], mode="clip")
+            return names.gather(rows)
+
+        pieces = on_threads(ordered, range(0, len(order) + 1, CHUNK_NAMES))
+        in_order = pl.concat(pieces)
+        return cls(in_order, scratch_writer(table.context).all(in_order, on_threads), sums)

@@ -128,6 +128,8 @@ class StageRun:
 
         def run(row: list[Any]) -> list[Any]:
             cells = row + quick([row[at] for at in read])
+            if made and len(cells) == len(row):
+                return self._through_batch(row, ledger)
             return [cells[at] for at in order]
 
         return run

@@ -94,7 +94,10 @@ class Step(ABC, Generic[In]):
         return self.reading
 
     def row_function(self, schema: Schema) -> RowFunction | None:
-        """A quick way from the cells of the reading's columns to those of the outputs."""
+        """A quick way from the cells of the reading's columns to those of the outputs.
+
+        It may give an empty list for a row that it leaves to `transform`.
+        """
         return None
 
     def inverse(self, schema: Schema) -> Step[Any] | None:

@@ -15,12 +15,14 @@ from ftops.columns.ledger import Fault
 from ftops.columns.schema import Column, Schema
 from ftops.columns.values import not_of_type
 from ftops.core.reading import Inputs, Reading
-from ftops.core.step import Results, Step
+from ftops.core.step import Results, RowFunction, Step
 from ftops.errors import quoted
+from ftops.expressions.conversions import dtype_of
 from ftops.libs import Array, np, pl
-from ftops.transforms.derive.natures import Nature, cast_to, read_as
+from ftops.transforms.derive.natures import Nature, cast_to, read_as, read_cell
 from ftops.transforms.derive.program import Formula, Program, Read
 
+MISSING_RESULTS = "", float("inf"), -float("inf")
 WAS_WHOLE = "; the fit had only integers here, so fit again with `types` to take any number"
 
 
@@ -85,9 +87,7 @@ class Formulas(Reading[Derived]):
             columns[name], wrong = self._cells(batch, read)
             for row in () if wrong is None else wrong.arg_true()[:shown]:
                 faults.append(self._fault(batch, read, row))
-        frame = pl.DataFrame(columns)
-        for _, stage in self.program.stages if not faults else ():
-            frame = frame.lazy().with_columns(**stage).collect(engine="in-memory")
+        frame = pl.DataFrame(columns) if faults else self.program.run(pl.DataFrame(columns))
         for name, (formula, problem) in self.program.faults.items() if not faults else ():
             for record, value in frame.select("row", name).drop_nulls()[:shown].iter_rows():
                 reason = f"in {quoted(formula.expression)} for {formula.key}, {quoted(value)}"
@@ -142,6 +142,26 @@ class DeriveModel(Step[Derived]):
     def tally(self, inputs: Derived, results: Any) -> Array:
         """For each output, the infinities and NaNs that became missing."""
         return np.array([inputs.odd[column] for column in self.outputs])
+
+    def row_function(self, schema: Schema) -> RowFunction | None:
+        program, columns = self.formulas.program, self.formulas.columns
+        if not program.reads or any(read.cast for read in program.reads):
+            return None
+        readers = [(columns.index(r.column), schema.field(r.column), r.type) for r in program.reads]
+        types = pl.Schema({name: dtype_of(read.type) for read, name in program.reads.items()})
+
+        def derive(cells: list[Any]) -> list[Any]:
+            try:
+                row = [read_cell(cells[at], field, type) for at, field, type in readers]
+            except (ValueError, OverflowError):
+                return []
+            found = program.run(pl.DataFrame([row], types, orient="row")).row(0, named=True)
+            if any(found[name] is not None for name in program.faults):
+                return []
+            results = (found[program.unchecked[column]] for column in program.results)
+            return [None if own in MISSING_RESULTS or own != own else own for own in results]
+
+        return derive
 
     def skipping(self, unwanted: Set[Column]) -> DeriveModel:
         kept: list[Formula] = []

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from ftops.artifacts.model_file import saved
+from ftops.columns import row_values
 from ftops.columns.batch import Batch
 from ftops.columns.fields import Field
 from ftops.columns.inference import Kind, kinds_of, narrowest
@@ -153,3 +155,18 @@ def cast_to(cells: pl.Series, field: Field, type: str) -> tuple[pl.Series, pl.Se
         numbers = without(numbers, ~(numbers.abs() < 2**53))
         values = values.fill_null(numbers.cast(values.dtype))
     return values, without(written(cells), ~wrong | values.is_not_null())
+
+
+def read_cell(cell: Any, field: Field, type: str) -> Any:
+    """`read_as` for the commonest cells. Raises ValueError at any other."""
+    if type == "number":
+        number = row_values.to_number(cell, field)
+        return number if number == number else None
+    if field.missing is None and not field.declared:
+        if type == "integer" and re.fullmatch(r"-?[0-9]{1,18}", str(cell)):
+            return int(cell)
+        if type == "text" and isinstance(cell, str) and field.read_as == "text":
+            return row_values.trimmed(row_values.written(cell, field)) or None
+    if cell is None or (isinstance(cell, str) and not cell):
+        return None
+    raise ValueError(cell)

@@ -100,6 +100,11 @@ class Program:
         self.stages.append((formula, stage))
         self.results |= results  # A key's columns all see the values from before it.
 
+    def run(self, frame: pl.DataFrame) -> pl.DataFrame:
+        for _, stage in self.stages:
+            frame = frame.lazy().with_columns(**stage).collect(engine="in-memory")
+        return frame
+
     def type_of(self, name: str, numeric: bool = False) -> str:
         if result := self.results.get(column := self._names[name]):
             type, whole = result.type, result.type != "number"

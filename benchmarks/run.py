@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 
 from benchmarks import interfaces, table
-from benchmarks.cases import JOBS, cases, source
+from benchmarks.cases import IDS, JOBS, cases, source
 from benchmarks.shapes import DATA
 
 WORK, RESULTS = DATA / "work", DATA / "results.json"
@@ -91,6 +91,12 @@ def small_things():
             f"`transform_row`, {job.title()}",
             interfaces.in_fresh_process(interfaces.one_row, fitted(JOBS[job], path), path, sep),
         )
+    path = prepared("clicks.tsv")
+    model = fitted(IDS, path)
+    yield (
+        "`transform_row`, logarithms and ids",
+        interfaces.in_fresh_process(interfaces.one_row, model, path, "\t"),
+    )
     yield "`ftops --help`", measure({"help": [*FTOPS, "--help"]})["help"]["seconds"]
     imports = [interfaces.in_fresh_process(interfaces.operator_import) for _ in range(MOST_RUNS)]
     yield "Importing the operators in a DAG", min(imports)

@@ -71,16 +71,18 @@ def chart(results):
 
 
 def publish(results):
-    lines = [
-        f"| | Job | ftops | MB | {' | '.join(LABELS[peer] for peer in EVERY_PEER)} |",
-        "|---|---|--:|--:|--:|--:|--:|",
-    ]
-    lines += [row(case, results) for case in cases() if f"{case.group}: {case.name}" in results]
-    lines += [
-        f"| | {name} | {seconds(value)} | | | | |"
-        for name, value in results.get("small", {}).items()
-    ]
-    page = DOCS / "performance.md"
-    between = r"(?s)(?<=<!-- table -->\n).*(?=<!-- /table -->)"
-    page.write_text(re.sub(between, "\n".join(lines) + "\n", page.read_text()))
-    (DOCS / "images" / "performance.svg").write_text(chart(results))
+    """A row with no result here stays as the page has it."""
+    page, between = DOCS / "performance.md", r"(?s)(?<=<!-- table -->\n).*(?=<!-- /table -->)"
+    text = page.read_text()
+    head, rule, *before = re.search(between, text)[0].splitlines()
+    lines = {tuple(cell.strip() for cell in line.split("|")[1:3]): line for line in before}
+    for case in cases():
+        if f"{case.group}: {case.name}" in results:
+            lines[case.group, case.name] = row(case, results)
+    for name, value in results.get("small", {}).items():
+        lines["", name] = f"| | {name} | {seconds(value)} | | | | |"
+    order = [*((case.group, case.name) for case in cases()), *(key for key in lines if not key[0])]
+    table = [head, rule, *(lines[key] for key in order if key in lines)]
+    page.write_text(re.sub(between, "\n".join(table) + "\n", text))
+    if all(f"Text: {case.name}" in results for case in cases() if case.group == "Text"):
+        (DOCS / "images" / "performance.svg").write_text(chart(results))

@@ -204,3 +204,9 @@ def test_new_data_needs_nothing_that_only_makes_the_label(bench, target):
     assert model.transform_row({"area": 6, "city": "a"}) == [None, (0, 3.0)]
     assert model.transform(pl.read_csv(new.encode()), sparse=True).toarray().tolist() == [[1], [3]]
     assert model.transform_row({"area": 0, "city": "a", "price": 1}) == [0.0]
+
+
+def test_a_gap_among_numbers_is_a_gap_as_text_too(bench):
+    fit = bench.run(ftops.Derive(config={"y": "concat('in ', year)"}), "k,year\na,1999\nb,NA\n")
+    assert lines(fit)[1:] == ["a,1999,in 1999", "b,NA,in "]
+    assert ftops.load(fit["model"]).transform_row({"year": "NA"})["y"] == "in "

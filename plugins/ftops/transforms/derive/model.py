@@ -10,10 +10,10 @@ from typing import Any
 
 from ftops.artifacts.model_file import saved
 from ftops.columns.batch import Batch
-from ftops.columns.fields import Field
+from ftops.columns.fields import NUMERIC, Field
 from ftops.columns.ledger import Fault
 from ftops.columns.schema import Column, Schema
-from ftops.columns.values import not_of_type
+from ftops.columns.values import MISSING_AMONG_NUMBERS, not_of_type
 from ftops.core.reading import Inputs, Reading
 from ftops.core.step import Results, RowFunction, Step
 from ftops.errors import quoted
@@ -106,8 +106,16 @@ class Formulas(Reading[Derived]):
         ]
         return Derived(batch, frame[list(self._numbers.values())], results, odd)
 
+    def field(self, read: Read, schema: Schema) -> Field:
+        """A column of numbers has the gaps of numbers, even where it is read as text."""
+        field, nature = schema.field(read.column), self._natures.get(read.column)
+        among_numbers = read.type == "text" and nature and nature.read_as in NUMERIC
+        if among_numbers and field.missing is None:
+            return replace(field, missing=MISSING_AMONG_NUMBERS)
+        return field
+
     def _cells(self, batch: Batch, read: Read) -> tuple[pl.Series, pl.Series | None]:
-        nature, field = self._natures.get(read.column), batch.schema.field(read.column)
+        nature, field = self._natures.get(read.column), self.field(read, batch.schema)
         if read.cast:
             return cast_to(batch.cells(read.column), field, read.type)[read.cast == "misfits"], None
         spelling = nature.spelling if nature else None
@@ -147,7 +155,9 @@ class DeriveModel(Step[Derived]):
         program, columns = self.formulas.program, self.formulas.columns
         if not program.reads or any(read.cast for read in program.reads):
             return None
-        readers = [(columns.index(r.column), schema.field(r.column), r.type) for r in program.reads]
+        readers = [
+            (columns.index(r.column), self.formulas.field(r, schema), r.type) for r in program.reads
+        ]
         types = pl.Schema({name: dtype_of(read.type) for read, name in program.reads.items()})
 
         def derive(cells: list[Any]) -> list[Any]:

@@ -192,3 +192,9 @@ def test_bad_numbers_that_are_set_aside_leave_no_mark(bench):
     assert {k: v for k, v in content(dirty).items() if k[0] in "if"} == {
         k: v for k, v in clean.items() if k[0] in "if"
     }
+
+
+def test_the_target_of_libsvm_is_its_label(bench):
+    assert lines(bench.run(ftops.Dummy(target="label", columns="1"), "1 1:5 2:7\n")) == ["1,0"]
+    with pytest.raises(ftops.InputError, match="target of libsvm is its label"):
+        bench.run(ftops.Dummy(target="2", columns="1"), "1 1:5 2:7\n")

@@ -114,16 +114,18 @@ class Dummy(IndexedTransform):
 
     def _target(self, schema: Schema) -> str | None:
         """None where prediction data has none."""
+        if schema.sparse:
+            if self.target and schema.key_column(self.target) != LABEL:
+                raise InputError("The target of libsvm is its label. Leave target out.")
+            return LABEL
         try:
-            return LABEL if schema.sparse else str(schema.single(self.label_item))
-        except InputError as error:
+            return str(schema.single(self.label_item))
+        except InputError:
             if schema.header and self.mode == "frozen":
                 return None
-            raise (
-                error
-                if self.target or self.config
-                else InputError("Dummy needs target: the label's column.")
-            ) from None
+            if self.target or self.config:
+                raise
+        raise InputError("Dummy needs target: the label's column.")
 
     def _source(self, schema: Schema) -> Callable[[Column], SourceColumn]:
         skipped: tuple[str, ...] = TI_ONE_SKIPS if self.config else ()
@@ -194,16 +196,17 @@ class Dummy(IndexedTransform):
         return Fitted(model, grown.keys, grown.result)
 
     def admission(self, encoder: DummyEncoder, prior: NameList, context: Context) -> Admission:
-        room = None if self.max_features is None else max(self.max_features - len(prior), 0)
-        if self.max_features is not None and room is not None:
+        room = None
+        if self.max_features is not None:
             if (slots := sum(own.buckets or 0 for own in encoder.features)) > self.max_features:
                 raise InputError(f"max_features leaves no room for the config's {slots:,} buckets.")
-            known = _indices(encoder.reserved, prior, context.engine.each)
-            if (new := len(encoder.reserved) - len(known)) > max(
-                room - slots * (not prior.files), 0
-            ):
+            room = max(self.max_features - len(prior), 0)
+            new = len(encoder.reserved) - len(
+                _indices(encoder.reserved, prior, context.engine.each)
+            )
+            if new and new + (0 if prior.files else slots) > room:
                 raise InputError(
-                    f"max_features leaves no room for {new:,} numeric and other indices."
+                    "max_features leaves no room for the indices of numeric and other."
                 )
         groups = {
             namer.prefix: Admission(namer.feature.count_threshold or self.count_threshold)

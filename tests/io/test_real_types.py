@@ -91,3 +91,8 @@ def test_a_split_types_its_parts_alike(bench):
 def test_whole_numbers_keep_their_spelling_in_a_column_of_text(bench, odd):
     cells = [odd, *map(str, range(-900, 900)), "word"]
     assert column(bench.run(ftops.Scaler(columns="x"), table(cells), **PARQUET)).to_list() == cells
+
+
+def test_a_word_can_fill_a_column_of_whole_numbers(bench):
+    job = ftops.Impute(columns="v", value="none")
+    assert column(bench.run(job, table([1, ""]), **PARQUET)).to_list() == ["1", "none"]

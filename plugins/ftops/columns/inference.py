@@ -27,21 +27,14 @@ FIRST_LOOK = 20  # cells
 
 def as_integers(cells: pl.Series) -> pl.Series:
     """Text as integers, in far less memory, if those print as the same text. Else the cells."""
-    if (
-        cells.dtype != pl.String
-        or (first := cells.head(FIRST_LOOK)).cast(pl.Int64, strict=False).count() < first.count()
-    ):
+    if cells.dtype != pl.String:
         return cells
-    whole = cells.cast(pl.Int64, strict=False)
-    if (
-        whole.count() < cells.count()
-        or cells.str.starts_with("+").any()
-        or cells.str.starts_with("-0").any()
-    ):
-        return cells
-    if (cells.str.starts_with("0") & (cells != "0")).any():
-        return cells
-    return whole.shrink_dtype()
+    for some in cells.head(FIRST_LOOK), cells:
+        if (whole := some.cast(pl.Int64, strict=False)).count() < some.count():
+            return cells
+    signed = cells.str.starts_with("+") | cells.str.starts_with("-0")
+    padded = cells.str.starts_with("0") & (cells != "0")
+    return cells if (signed | padded).any() else whole.shrink_dtype()
 
 
 def kinds_of(cells: pl.Series, field: Field) -> frozenset[Kind]:

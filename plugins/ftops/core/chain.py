@@ -126,7 +126,7 @@ class Chain:
         wasted: dict[int, list[Column]] = {}
         for number, stage in enumerate(self.stages):
             step, after = stage.step, stage.output_schema
-            for column in (*step.reading.columns, step.row_id or "", *step.carried):
+            for column in (*step.reading.columns, step.label or "", *step.carried):
                 unread.pop(column, None)
             kept = set(unread) if after.sparse else set(after.names)
             for column in [c for c in unread if c not in kept or c in step.outputs]:

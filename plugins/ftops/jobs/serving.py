@@ -119,8 +119,8 @@ class Model:
         """Transform one record: a list for a sequence, and a dict for a dict or a pandas Series.
 
         A missing result is None. Dummy gives `[target, index, index…]` for either, and with
-        `numeric`, `[target, (index, value)…]`. A record for
-        a model fitted on libsvm is its words, `["1", "3:0.5"]`, or `{index: value}`.
+        `numeric`, `[target, (index, value)…]`. A record for a model fitted on libsvm is its
+        words, `["1", "3:0.5"]`, or `{index: value}`.
         """
         if self._trained.vector:
             return self._vector_row(row)
@@ -150,10 +150,8 @@ class Model:
 
     def _columns(self, frame: Frame) -> tuple[Schema, Batch]:
         own, expected = frame.schema(), self._chain.expected
-        given, read = (
-            self._match(own, True),
-            {*expected.needed, *expected.optional, *expected.carried},
-        )
+        given = self._match(own, True)
+        read = {*expected.needed, *expected.optional, *expected.carried}
         columns = {
             field.name: frame.column(at)
             for at, field in enumerate(given.fields)

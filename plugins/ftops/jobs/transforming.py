@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from pydantic import Field
 
@@ -14,7 +15,7 @@ from ftops.columns.fields import NUMERIC, PLAIN
 from ftops.columns.inference import Kinds, as_integers, narrowest
 from ftops.columns.schema import Column, Schema
 from ftops.core import fitting, leakage
-from ftops.core.chain import Chain, Stage
+from ftops.core.chain import Chain
 from ftops.core.runner import Run, StageRun, parsed_as_numbers
 from ftops.core.step import Transform
 from ftops.engines.table import Table
@@ -68,7 +69,6 @@ def fit(job: Transform | Pipeline, work: Workspace) -> Outcome:
     numbers = fitting.numbers_to_parse(job.steps, source.schema, work.context.storage)
     scan = Scan(source.schema, *numbers, set_aside=work.set_aside)
     table = with_span(work.sampled(source.table(work.context, scan)))
-
     table = _compacted(table, job.steps, source, work)
 
     def sink_check(schema: Schema) -> fitting.Check | None:
@@ -95,6 +95,8 @@ def _compacted(
     schema = table.schema
     try:
         read = {c for step in steps for c in step.reading(schema, work.context.storage).columns}
+        named = (item for step in steps for item in step.column_items() if item)
+        read.update(column for item in named for column in schema.resolve([item]))
     except InputError:  # A step reads what an earlier one adds.
         return table
     plain = (own.name for own in schema.fields if replace(own, name="") == PLAIN)
@@ -186,38 +188,37 @@ def _write(
         if kinds.get(column) and narrowest(kinds[column]) != type
     ]
     outcome.result |= {"data": folder, name: folder}
-    if unknown := outcome.written.counts["unknown_entries"]:
-        outcome.result["unseen"] = unknown
     reviews = [StepReview(run, outcome.written.surveys[run.number]) for run in stages]
-    for number, (stage, review) in enumerate(zip(chain.stages, reviews, strict=True), 1):
-        is_last = not any(_writes_alike(stage, later) for later in chain.stages[number:])
-        out = work.out if is_last else work.out.child(f"step-{number}")
-        exported = stage.step.export(stage.schema, out, work.context.engine.each)
-        outcome.result |= {
-            key: outcome.result.get(key, {}) | own if isinstance(own, dict) else own
-            for key, own in exported.items()
-        }
-        if stage.step.lookup and review.survey.values:
-            unknown += int(review.survey.values.unseen.sum())
-            outcome.result["unseen"] = unknown
-        prefix = f"Step {number}, {stage.step.title}: " if len(reviews) > 1 else ""
-        outcome.attention += [prefix + warning for warning in review.attention()]
+    outcome.result |= _exported(chain, work)
+    looked_up = [own.survey.values for own in reviews if own.run.stage.step.lookup]
+    unseen = [int(own.unseen.sum()) for own in looked_up if own]
+    if (unknown := outcome.written.counts["unknown_entries"]) or unseen:
+        outcome.result["unseen"] = unknown + sum(unseen)
+    wasted = dict(chain.wasted)
+    for number, review in enumerate(reviews):
+        stage, warnings = review.run.stage, review.attention()
+        if columns := wasted.get(number):
+            titles = listed([stage.output_schema.title(column) for column in columns])
+            hint = " To keep numbers beside one-hots, name them in numeric." * table.schema.indexed
+            warnings.append(f"Computed, and then thrown away: {titles}.{hint}")
+        prefix = f"Step {number + 1}, {stage.step.title}: " if len(reviews) > 1 else ""
+        outcome.attention += [prefix + warning for warning in warnings]
         outcome.sections += [
             section.model_copy(update={"title": prefix + section.title})
             for section in review.sections()
         ]
-    for number, columns in chain.wasted:
-        stage = chain.stages[number]
-        titles = listed([stage.output_schema.title(column) for column in columns])
-        outcome.attention.append(
-            f"Step {number + 1}, {stage.step.title}: Computed, and then thrown away: {titles}."
-            + " To keep numbers beside one-hots, name them in numeric." * table.schema.indexed
-        )
     return outcome, reviews
 
 
-def _writes_alike(first: Stage, second: Stage) -> bool:
-    return first.step.exports is not None and first.step.exports == second.step.exports
+def _exported(chain: Chain, work: Workspace) -> dict[str, Any]:
+    """Write the steps' further outputs. Of two alike, the earlier gets a folder of its own."""
+    result: dict[str, Any] = {}
+    for number, stage in enumerate(chain.stages, 1):
+        later = {own.step.exports for own in chain.stages[number:]} - {None}
+        out = work.out.child(f"step-{number}") if stage.step.exports in later else work.out
+        for key, own in stage.step.export(stage.schema, out, work.context.engine.each).items():
+            result[key] = result.get(key, {}) | own if isinstance(own, dict) else own
+    return result
 
 
 def _judge_drift(job: Apply, reviews: list[StepReview], outcome: Outcome) -> None:

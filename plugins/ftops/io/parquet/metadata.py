@@ -23,19 +23,21 @@ def is_by_spark(schema: Any) -> bool:
     return SPARK_SCHEMA in (schema.metadata or {})
 
 
+def _noted_index(schema: Any) -> list[Any]:
+    return list(json.loads((schema.metadata or {}).get(PANDAS, "{}")).get("index_columns", []))
+
+
 def index_columns(schema: Any) -> list[str]:
     """The columns that hold pandas' index."""
-    noted = json.loads((schema.metadata or {}).get(PANDAS, "{}")).get("index_columns", [])
     unnamed = [name for name in schema.names if name.startswith("__index_level_")]
-    return [name for name in noted if isinstance(name, str)] + unnamed
+    return [name for name in _noted_index(schema) if isinstance(name, str)] + unnamed
 
 
 def named_ranges(schema: Any) -> dict[str, range]:
     """An index of evenly spaced integers, such as most IDs, is in pandas' note and in no column."""
-    noted = json.loads((schema.metadata or {}).get(PANDAS, "{}")).get("index_columns", [])
     return {
         own["name"]: range(own["start"], own["stop"], own["step"])
-        for own in noted
+        for own in _noted_index(schema)
         if isinstance(own, dict)
         and isinstance(own["name"], str)
         and own["name"] not in schema.names

@@ -9,7 +9,7 @@ from ftops.columns.batch import Batch
 from ftops.columns.fields import NUMERIC
 from ftops.columns.inference import Kind, kinds_of, narrowest
 from ftops.columns.schema import Column
-from ftops.columns.values import as_text, to_numbers
+from ftops.columns.values import as_text, to_numbers, to_values
 from ftops.engines.table import Table
 from ftops.engines.vocabulary import numbered, unnumbered
 from ftops.libs import Array, np, pl
@@ -104,10 +104,14 @@ def binned(batch: Batch, column: Column, bounds: dict[Column, Array]) -> pl.Seri
     return pl.Series(bins, nan_to_null=True).cast(pl.Int8)
 
 
-def pair_counts(at: int, values: pl.Series, classes: pl.Series) -> pl.DataFrame:
+def pair_counts(
+    at: int, batch: Batch, column: Column, bounds: dict[Column, Array], classes: pl.Series
+) -> pl.DataFrame:
     """What `sum_by_key` takes, to count the rows of each value and class."""
-    counts = pl.DataFrame({"v": values, "y": classes}).group_by("v", "y").len()
-    value, label = (counts[name].cast(pl.String).fill_null("") for name in "vy")
+    cells = binned(batch, column, bounds) if column in bounds else batch.cells(column)
+    counts = pl.DataFrame({"v": cells, "y": classes}).group_by("v", "y").len()
+    values = counts["v"] if column in bounds else to_values(counts["v"], batch.schema.field(column))
+    value, label = (own.cast(pl.String).fill_null("") for own in (values, counts["y"]))
     name = numbered(at, value.str.len_chars().cast(pl.String) + ":" + value + label)
     return pl.DataFrame({"name": name, "count": counts["len"].cast(pl.Int64)})
 

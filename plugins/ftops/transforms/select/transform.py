@@ -237,8 +237,7 @@ class Select(Transform):
         def counts(batch: Batch) -> pl.DataFrame:
             classes, columns = self._classes(batch, bounds), enumerate(candidates)
             return pl.concat(
-                scores.pair_counts(at, scores.binned(batch, own, bounds), classes)
-                for at, own in columns
+                scores.pair_counts(at, batch, own, bounds, classes) for at, own in columns
             )
 
         table = table.map(labelled)

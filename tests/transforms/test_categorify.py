@@ -137,6 +137,16 @@ def test_two_indexes_in_one_pipeline_are_both_written(bench):
     assert index(again) == {"city_Bern": 2, "city_Oslo": 3}
 
 
+@pytest.mark.parametrize(
+    "later", [ftops.CountEncode(columns="os"), ftops.TargetEncode(columns="os", label_column="y")]
+)
+def test_an_index_carries_on_from_a_pipeline_that_ends_in_an_encoder(bench, later):
+    steps = [ftops.Categorify(columns="city"), later]
+    fit = bench.run(ftops.Pipeline(config={"steps": steps}), TEXT)
+    job = ftops.Categorify(columns="city", feature_index=fit["featureIndexs"], mode="frozen")
+    assert lines(bench.run(job, "city\nOslo\nRome\nBern\n")) == ["city", "3", "1", "2"]
+
+
 def test_a_cross_cannot_replace_a_column(bench):
     with pytest.raises(ftops.InputError, match="has the name of another column"):
         bench.run(ftops.Categorify(crosses="a,b"), "a,b,a_b\n1,2,3\n")

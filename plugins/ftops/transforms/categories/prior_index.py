@@ -63,7 +63,7 @@ def open_index(location: str, context: Context, today: Encoder) -> PriorIndex:
     path = path / "featureIndexs" if read_manifest(path) else path
     check_if_owned(path)
     chain = chain_beside(path) if exists(path) else None
-    stages = [s for s in chain.stages if isinstance(s.step, IndexedModel)] if chain else []
+    stages = [s for s in chain.stages if s.step.exports == IndexedModel.exports] if chain else []
     model = stages[-1].step if stages else None
 
     def parsed(features: Sequence[str]) -> NameList:

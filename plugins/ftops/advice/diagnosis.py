@@ -76,8 +76,12 @@ def diagnose(cells: pl.Series, field: Field) -> Diagnosis:
     if field.listed or field.read_as == "other" or cells.dtype == pl.Time:
         return replace(found, role="other", why=f"{cells.dtype}, which no step reads")
     words = without(values, values.is_in(MISSING_AMONG_NUMBERS)).drop_nulls()
-    kinds = _time(found, words), _number(found, cells, field, words), _amount(found, words)
-    return next(filter(None, kinds), None) or _of_words(found, words)
+    return (
+        _time(found, words)
+        or _number(found, cells, field, words)
+        or _amount(found, words)
+        or _of_words(found, words)
+    )
 
 
 def _mostly(fits: pl.Series) -> bool:

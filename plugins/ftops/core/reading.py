@@ -56,7 +56,7 @@ class Reading(ABC, Generic[In]):
 
     @property
     def parsable(self) -> Sequence[Column]:
-        """Those of them that a source may parse at once, as their text is not passed on."""
+        """The numeric columns that a source may parse at once, as their text is not passed on."""
         return self.numeric
 
     @property

@@ -165,6 +165,9 @@ class Batch:
         reported = rows if self.ledger.set_aside else rows[:1]
         return self.with_faults([Fault(int(self.records[row]), *why(int(row))) for row in reported])
 
+    def faults_since(self, earlier: Batch) -> Sequence[Fault]:
+        return self.ledger.faults[len(earlier.ledger.faults) :]
+
     def with_faults(self, faults: Sequence[Fault]) -> Batch:
         if not faults:
             return self

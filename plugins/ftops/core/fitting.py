@@ -90,7 +90,7 @@ def fit(
 
 
 def _late_faults(check: Check, batch: Batch) -> int:
-    new = check(batch).ledger.faults[len(batch.ledger.faults) :]
+    new = check(batch).faults_since(batch)
     return sum(not fault.by_fit for fault in new)
 
 
@@ -98,5 +98,5 @@ def _screened(stages: Sequence[StageRun], check: Check, batch: Batch) -> Batch:
     trial = batch
     for stage in stages:
         trial = stage.on_batch(trial)
-    new = check(trial).ledger.faults[len(batch.ledger.faults) :]
+    new = check(trial).faults_since(batch)
     return batch.with_faults([fault for fault in new if not fault.by_fit])

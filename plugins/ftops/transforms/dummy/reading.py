@@ -105,7 +105,7 @@ class DummyEncoder(Encoder):
         if not self.numbers:
             return batch, np.zeros((0, len(batch)))
         read = Selection(self.numbers).numbers(batch)
-        return batch.with_faults(read.batch.ledger.faults[len(batch.ledger.faults) :]), read.values
+        return batch.with_faults(read.batch.faults_since(batch)), read.values
 
     def read(self, batch: Batch) -> Instances:
         batch, values = self.with_numbers(batch)

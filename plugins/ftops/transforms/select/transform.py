@@ -168,9 +168,7 @@ class Select(Transform):
             elif self.method != "variance":
                 gaps = self._classes(batch, {}).is_null().to_numpy()
                 return batch.reject(gaps, lambda _: (self._label(batch.schema), NO_LABEL))
-            return batch.with_faults(
-                numbers.read(batch).batch.ledger.faults[len(batch.ledger.faults) :]
-            )
+            return batch.with_faults(numbers.read(batch).batch.faults_since(batch))
 
         return check
 

@@ -12,7 +12,7 @@ demo: $(VENV)/.base  ## Run the example DAGs through Airflow
 test: $(VENV)/.dev  ## Everything that needs no scheduler or cluster
 	$(BIN)/pytest -n 2 -m "not e2e"
 
-test-e2e: $(VENV)/.dev  ## Against real servers, which the tests start and stop; ONLY= picks some
+test-e2e: $(VENV)/.e2e  ## Against real servers, which the tests start and stop; ONLY= picks some
 	$(BIN)/pytest -n 2 -m e2e -k "$(ONLY)"
 
 lint: $(VENV)/.dev
@@ -26,6 +26,7 @@ generate: $(VENV)/.dev  ## Rewrite the operators, docs/reference.md and configs/
 
 bench: $(VENV)/.dev  ## Rewrite the table in docs/performance.md; ONLY=pattern picks cases
 	$(BIN)/python -m benchmarks.run "$(ONLY)"
+	$(if $(ONLY),,$(BIN)/python -m benchmarks.large_index)
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
@@ -33,6 +34,14 @@ $(BIN)/python:
 $(VENV)/.base: pyproject.toml constraints.txt | $(BIN)/python
 	@echo "Installing ftops and Airflow into $(VENV). This takes a minute or two."
 	$(INSTALL) .
+	@touch $@
+
+$(VENV)/.e2e: $(VENV)/.dev
+	@echo "Installing the providers for Google, Azure and Kubernetes, Azurite and an old Airflow."
+	$(INSTALL) ".[e2e]"
+	npm install --silent --no-audit --no-fund --no-package-lock --prefix $(VENV)/azurite azurite@3.35.0
+	$(PYTHON) -m venv --without-pip $(VENV)/oldest
+	$(BIN)/uv pip install --quiet --python $(VENV)/oldest --constraint tests/e2e/oldest-airflow.txt --editable .
 	@touch $@
 
 $(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/python

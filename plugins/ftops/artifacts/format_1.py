@@ -34,6 +34,7 @@ def _schema(schema: Json) -> Json:
         "fields": [{"type": "field", "name": name, "from_format_1": True} for name in names],
         "header": schema["header"],
         "binned": schema["binned"],
+        "may_be_shaped": True,
         "vector": vector if sparse else None,
     }
 

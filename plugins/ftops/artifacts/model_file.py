@@ -7,14 +7,16 @@ import math
 import zlib
 from collections.abc import Callable
 from dataclasses import fields, replace
+from hashlib import blake2b
 from itertools import count
 from typing import Any, TypeVar, cast
 
 from upath import UPath
 
 from ftops.artifacts import format_1
-from ftops.artifacts.names import NameFile, NameList, parquet_bytes, read_checked
+from ftops.artifacts.names import NameList, parquet_bytes
 from ftops.artifacts.paths import Folder, is_file
+from ftops.artifacts.stored import Stored
 from ftops.errors import InputError
 from ftops.libs import np, pl
 
@@ -54,7 +56,7 @@ def write_model(model: object, folder: Folder, copy: Callable[[NameList], NameLi
             state = {field.name: encode(getattr(value, field.name)) for field in fields(value)}
             return {"type": _tags[type(value)], **state}
         if isinstance(value, NameList):
-            return {"type": "names", "files": [file.entry() for file in copy(value).files]}
+            return {"type": "names", "files": copy(value).entries()}
         if isinstance(value, np.ndarray):
             head = {"type": "array", "dtype": value.dtype.name, "shape": value.shape}
             if value.size <= LONGEST_INLINE_ARRAY:
@@ -116,10 +118,9 @@ def read_model(folder: UPath) -> Any:
         if tag == "float":
             return float(state["value"])
         if tag == "names":
-            files = (NameFile(folder / name, *rest) for name, *rest in state["files"])
-            return NameList(tuple(files))
+            return NameList.of_entries(folder, state["files"])
         if tag == "series":
-            content = read_checked(folder / state["file"], state["checksum"])
+            content = Stored(folder / state["file"], state["checksum"]).content()
             return pl.read_parquet(content).to_series()
         if tag == "array":
             return np.array(state["values"], state["dtype"]).reshape(state["shape"])
@@ -133,3 +134,29 @@ def read_model(folder: UPath) -> Any:
 
 def _checksum(body: Any) -> int:
     return zlib.crc32(json.dumps(body, sort_keys=True).encode())
+
+
+def fingerprint(model: object) -> str:
+    """The same for equal models, in every release: a field at its default does not count."""
+    state = blake2b(digest_size=8)
+
+    def take(value: Any) -> None:
+        if type(value) in _tags:
+            for field in fields(value):
+                own = getattr(value, field.name)
+                if type(own) is not type(field.default) or own != field.default:
+                    take((field.name, own))
+        elif isinstance(value, NameList):
+            take([file.names.checksum for file in value.files])
+        elif isinstance(value, np.ndarray):
+            state.update(np.ascontiguousarray(value + 0.0, "<f8").tobytes())  # -0.0 is 0.0.
+        elif isinstance(value, tuple | list | pl.Series):
+            state.update(b"[")
+            for item in value:
+                take(item)
+            state.update(b"]")
+        else:
+            state.update(json.dumps(value).encode() + b",")
+
+    take(model)
+    return state.hexdigest()

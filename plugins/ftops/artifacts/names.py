@@ -1,19 +1,27 @@
-"""A long list of names, kept as Parquet files so that no process has to hold it whole."""
+"""A long list of names, kept as Parquet files so that no process has to hold it whole.
+
+A list only grows at its end, so a full chunk never changes. It is sealed: beside it go the aids
+that spare later runs from reading it.
+"""
 
 from __future__ import annotations
 
 import io
-import zlib
-from collections.abc import Callable, Iterable, Iterator
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
 
+from isal.isal_zlib import crc32
 from upath import UPath
 
-from ftops.artifacts.paths import is_file
-from ftops.errors import InputError
+from ftops.artifacts.paths import stat
+from ftops.artifacts.stored import Stored, share, side_by_side
 from ftops.libs import pl
 
 CHUNK_NAMES = 500_000
+HASHES, SUMMARY, LINES = "hashes", "summary", "txt"  # The aids, by their files' suffixes.
 
 
 def parquet_bytes(frame: pl.DataFrame) -> bytes:
@@ -25,30 +33,43 @@ def parquet_bytes(frame: pl.DataFrame) -> bytes:
     return buffer.getvalue()
 
 
-def read_checked(path: UPath, checksum: int) -> bytes:
-    content = path.read_bytes() if is_file(path) else None
-    if content is None or zlib.crc32(content) != checksum:
-        raise InputError(f"{path} is {'damaged' if content is not None else 'missing'}.")
-    return content
-
-
 @dataclass(frozen=True)
 class NameFile:
-    path: UPath
+    names: Stored
     count: int
-    checksum: int
-    held: bytes | None = field(default=None, repr=False, compare=False)
-    """The content, for a model in memory, which must outlive its files."""
+    aids: Mapping[str, Stored] = field(default_factory=dict, compare=False)
 
-    def content(self) -> bytes:
-        return self.held or read_checked(self.path, self.checksum)
+    @classmethod
+    def of_entry(cls, folder: UPath, entry: Sequence[Any]) -> NameFile:
+        name, count, checksum, *sealed = entry
+        size, aids = (sealed[0], sealed[1:]) if sealed else (None, [])
+        stored = {kind: Stored(folder / own, *rest) for kind, own, *rest in aids}
+        return cls(Stored(folder / name, checksum, size), count, stored)
+
+    def entry(self) -> list[Any]:
+        """What a model or a store version records of this file."""
+        own = self.names
+        aids = ([kind, aid.path.name, aid.checksum, aid.size] for kind, aid in self.aids.items())
+        return [own.path.name, self.count, own.checksum, *([own.size, *aids] if self.aids else ())]
+
+    @property
+    def is_sealed(self) -> bool:
+        return HASHES in self.aids
+
+    @cached_property
+    def summary(self) -> Any:
+        return json.loads(self.aids[SUMMARY].content())
 
     def read(self) -> pl.Series:
-        return pl.read_parquet(self.content()).to_series()
+        return pl.read_parquet(self.names.content()).to_series()
 
-    def entry(self) -> tuple[str, int, int]:
-        """What a model or a store version records of this file."""
-        return self.path.name, self.count, self.checksum
+    def with_aids(self, aids: Mapping[str, Stored]) -> NameFile:
+        size = self.names.size or stat(self.names.path).size
+        return NameFile(replace(self.names, size=size), self.count, {**self.aids, **aids})
+
+    def in_memory(self) -> NameFile:
+        aids = {k: own.holding(k == HASHES) for k, own in self.aids.items() if k != LINES}
+        return NameFile(self.names.holding(self.is_sealed), self.count, aids)
 
 
 @dataclass(frozen=True)
@@ -59,12 +80,14 @@ class NameWriter:
     write: Callable[[UPath, bytes], None] | None
     """None keeps the files in memory."""
     prefix: str
+    shares: bool = False
+    """Whether a copy of a sealed file may be a link to it."""
 
     def __call__(self, number: int, names: pl.Series) -> NameFile:
-        return self._store(number, parquet_bytes(names.to_frame("name")), len(names))
+        return NameFile(self.store(number, parquet_bytes(names.to_frame("name"))), len(names))
 
-    def path(self, number: int) -> UPath:
-        return self.folder / f"{self.prefix}-{number:05}.parquet"
+    def path(self, number: int, kind: str = "parquet") -> UPath:
+        return self.folder / f"{self.prefix}-{number:05}.{kind}"
 
     def all(self, names: pl.Series, each: Callable[..., Iterable[NameFile]] = map) -> NameList:
         starts = range(0, len(names), CHUNK_NAMES)
@@ -72,13 +95,19 @@ class NameWriter:
         return NameList(tuple(files))
 
     def copy(self, number: int, file: NameFile) -> NameFile:
-        return self._store(number, file.content(), file.count)
+        def copied(stored: Stored, kind: str) -> Stored:
+            if self.shares and file.is_sealed and share(stored, self.path(number, kind)):
+                return replace(stored, path=self.path(number, kind))
+            return self.store(number, stored.content(), kind)
 
-    def _store(self, number: int, content: bytes, count: int) -> NameFile:
+        aids = {kind: copied(own, kind) for kind, own in file.aids.items() if kind != LINES}
+        return NameFile(copied(file.names, "parquet"), file.count, aids)
+
+    def store(self, number: int, content: bytes, kind: str = "parquet") -> Stored:
+        path = self.path(number, kind)
         if self.write:
-            self.write(self.path(number), content)
-        held = None if self.write else content
-        return NameFile(self.path(number), count, zlib.crc32(content), held)
+            self.write(path, content)
+        return Stored(path, crc32(content), len(content), None if self.write else content)
 
 
 @dataclass(frozen=True)
@@ -87,6 +116,21 @@ class NameList:
 
     files: tuple[NameFile, ...] = ()
 
+    @classmethod
+    def of_entries(cls, folder: UPath, entries: Iterable[Sequence[Any]]) -> NameList:
+        return cls(tuple(NameFile.of_entry(folder, entry) for entry in entries))
+
+    def entries(self) -> list[list[Any]]:
+        return [file.entry() for file in self.files]
+
+    def paths(self) -> set[UPath]:
+        return {own.path for file in self.files for own in (file.names, *file.aids.values())}
+
+    @property
+    def is_sealed(self) -> bool:
+        """Whether it is long enough for a full chunk, and was written with aids."""
+        return any(file.is_sealed for file in self.files)
+
     def __len__(self) -> int:
         return sum(file.count for file in self.files)
 
@@ -94,7 +138,7 @@ class NameList:
         return NameList(self.files + other.files)
 
     def in_memory(self) -> NameList:
-        return NameList(tuple(replace(file, held=file.content()) for file in self.files))
+        return NameList(tuple(file.in_memory() for file in self.files))
 
     def with_starts(self) -> Iterator[tuple[int, NameFile]]:
         start = 0
@@ -119,9 +163,26 @@ class NameList:
         start = number * CHUNK_NAMES
         return start, self.read(start, start + CHUNK_NAMES)
 
-    def write_chunk(self, number: int, writer: NameWriter) -> NameFile:
-        for start, file in self.with_starts():
-            whole = file.count == min(CHUNK_NAMES, len(self) - start)
-            if start == number * CHUNK_NAMES and whole:
-                return writer.copy(number, file)
-        return writer(number, self.chunk(number)[1])
+    def chunk_files(self) -> dict[int, NameFile]:
+        """By number, the chunks that are one file already."""
+        size = len(self)
+        return {
+            start // CHUNK_NAMES: file
+            for start, file in self.with_starts()
+            if start % CHUNK_NAMES == 0 and file.count == min(CHUNK_NAMES, size - start)
+        }
+
+    def copied(self, writer: NameWriter, each: Callable[..., Iterable[NameFile]] = map) -> NameList:
+        """With a file for each chunk. `each` runs the work that is more than sharing a file."""
+        ready = self.chunk_files()
+
+        def copy(number: int) -> NameFile:
+            if number in ready:
+                return writer.copy(number, ready[number])
+            return writer(number, self.chunk(number)[1])
+
+        shared = [number for number, file in ready.items() if file.is_sealed]
+        files = dict(zip(shared, side_by_side(copy, shared), strict=True))
+        others = [number for number in self.chunks() if number not in files]
+        files |= zip(others, each(copy, others), strict=True)
+        return NameList(tuple(files[number] for number in self.chunks()))

@@ -4,16 +4,16 @@ import numpy as np
 import polars as pl
 import pytest
 
-from ftops.engines import vocabulary
+from ftops.engines import key_index, lookup, vocabulary
 
 
 @pytest.fixture(params=["ordinary", "colliding"])
 def hashes(request, monkeypatch):
     """With a first hash of four values, only the second tells names apart."""
-    real = vocabulary._hashes
-    if request.param == "colliding":
+    real = key_index.quick_hashes
+    for module in (key_index, lookup, vocabulary) if request.param == "colliding" else ():
         monkeypatch.setattr(
-            vocabulary, "_hashes", lambda n: (real(n)[0] & np.uint64(3 << 62), real(n)[1])
+            module, "quick_hashes", lambda n: (real(n)[0] & np.uint64(3 << 62), real(n)[1])
         )
     monkeypatch.setattr(vocabulary, "SMALLEST_COMPACTION", 20)
 
@@ -30,7 +30,7 @@ def test_a_tally_equals_a_counter(hashes):
 
 @pytest.mark.parametrize("size", [0, 1, 2, 255, 256])
 def test_an_index_equals_a_dict(hashes, size):
-    names = vocabulary.Lookup(pl.Series([f"n{n}" for n in range(size)], dtype=pl.String))
+    names = lookup.Lookup(pl.Series([f"n{n}" for n in range(size)], dtype=pl.String))
     found = names.find(pl.Series([f"n{n}" for n in range(600)]))
     assert found.tolist() == [*range(size), *[-1] * (600 - size)]
 

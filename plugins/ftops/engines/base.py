@@ -6,14 +6,17 @@ import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Generic, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
+
+from upath import UPath
 
 from ftops.artifacts.names import NameList, NameWriter
 from ftops.engines.progress import Progress
+from ftops.engines.resources import on_threads
 from ftops.libs import Array, pl
 
 if TYPE_CHECKING:
-    from ftops.engines.vocabulary import Lookup
+    from ftops.engines.lookup import Lookup
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -28,6 +31,10 @@ class Each(Protocol):
 
 def each_here(stage: str, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
     return [function(item) for item in items]
+
+
+def each_on_threads(stage: str, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    return on_threads(function, items)
 
 
 class Keyed(Protocol):
@@ -48,10 +55,23 @@ class Admission:
     """At most this many: the most frequent, with ties going by name."""
     groups: Mapping[str, Admission] = field(default_factory=dict)
     """If given, what holds among the keys of each prefix. A key goes by the longest that fits."""
+    earlier: Sequence[UPath] = ()
+    """Files of the counts of earlier runs, which add to today's."""
 
     @property
     def lowest_count(self) -> int:
         return min((own.least_count for own in self.groups.values()), default=self.least_count)
+
+
+@dataclass(frozen=True)
+class Growth:
+    """Today's keys, set against an index."""
+
+    added: NameList
+    write_known: Callable[[Callable[[Array], None]], None]
+    """Hands the positions of those that it had to a function, some at a time."""
+    write_waiting: Callable[[Callable[[int, pl.DataFrame], None]], None]
+    """Likewise for today's counts of those that were not admitted, in numbered pieces."""
 
 
 class KeyTotals(ABC):
@@ -60,7 +80,7 @@ class KeyTotals(ABC):
         """A row for each distinct key, in no fixed order, in this process's memory."""
 
     @abstractmethod
-    def new_names(self, known: NameList, admission: Admission, writer: NameWriter) -> NameList:
+    def growth(self, known: NameList, admission: Admission, writer: NameWriter) -> Growth:
         """Write the admitted keys that are not known, in byte order."""
 
 
@@ -114,6 +134,14 @@ class Engine(ABC):
 
     @abstractmethod
     def close(self) -> None: ...
+
+    def data_frame(self, given: Any) -> Any:
+        """For Spark alone: a DataFrame, or that of a table's name."""
+        raise NotImplementedError
+
+    def collected(self, stage: str, frame: Any) -> list[Any]:
+        """For Spark alone: the rows of a small DataFrame."""
+        raise NotImplementedError
 
     def versions(self) -> dict[str, str]:
         return {}

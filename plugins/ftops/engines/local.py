@@ -11,10 +11,11 @@ from typing import Any
 
 from ftops.engines import resources
 from ftops.engines.base import Engine, K, KeyTotals, Parts, R, T, U
+from ftops.engines.lookup import Lookup
 from ftops.engines.merge_tree import Subtree, merge_all
 from ftops.engines.progress import Progress
 from ftops.engines.spill import Held, Shelf, Spilled
-from ftops.engines.vocabulary import Lookup, Tally
+from ftops.engines.vocabulary import Tally
 from ftops.libs import Array, pl
 
 
@@ -101,4 +102,4 @@ class LocalParts(Parts[T]):
         return tally
 
     def look_up(self: LocalParts[K], lookup: Lookup) -> Parts[tuple[K, Array]]:
-        return self.map(lambda part: (part, lookup.find(part.keys["name"])))
+        return self.map(lambda part: (part, lookup.find(part.keys["name"], self.count)))

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Generic, TypeVar
 
 from ftops.artifacts.paths import Folder, Storage
-from ftops.columns.schema import Schema
+from ftops.columns.schema import Column, Schema
 from ftops.engines.base import Engine, Parts
+from ftops.errors import InputError, quoted
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -39,12 +40,21 @@ class Table(Generic[T]):
     context: Context
     draws: int = 0
     """How many random draws have shaped these rows."""
+    lacking: Mapping[str, str] = field(default_factory=dict)
+    """For each column that is not in all of the input's files, one that lacks it."""
+
+    def check_has(self, columns: Iterable[Column]) -> None:
+        for name in (own for own in map(str, columns) if own in self.lacking):
+            raise InputError(
+                f"{self.lacking[name]} lacks the column {quoted(name)}, which other files of the "
+                "input have and the job reads. Add it there, or leave those files out."
+            )
 
     def map(self, function: Callable[[T], U]) -> Table[U]:
         return self.of(self.parts.map(function))
 
     def of(self, parts: Parts[U]) -> Table[U]:
-        return Table(parts, self.schema, self.context, self.draws)
+        return Table(parts, self.schema, self.context, self.draws, self.lacking)
 
     def cache(self) -> Table[T]:
         return self.of(self.parts.cache())

@@ -1,17 +1,17 @@
-"""Summing by key, and looking keys up, in one process's memory.
-
-Both go by two independent hashes of each name, over 90 bits in all, which is several times quicker
-than comparing text. Hashes never leave the process: another version of Polars has others.
-"""
+"""Summing by key, in one process's memory."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from threading import Lock
-from typing import Any
 
-from ftops.artifacts.names import NameList, NameWriter
-from ftops.engines.base import Admission, KeyTotals
+from upath import UPath
+
+from ftops.artifacts.names import CHUNK_NAMES, NameList, NameWriter
+from ftops.artifacts.run_counts import read_counts
+from ftops.engines.base import Admission, Growth, KeyTotals
+from ftops.engines.key_index import KeyIndex, quick_hashes, sort_with_positions
+from ftops.engines.name_hashes import positions_in
 from ftops.engines.resources import on_threads
 from ftops.libs import Array, np, pl
 
@@ -19,19 +19,6 @@ LAST_TEXT = "\U0010ffff" * 4
 FEW_PREFIXES = 60  # for which a scan each is quicker than one sort
 SHARD_BITS = 4
 SMALLEST_COMPACTION = 600_000  # sums in a shard
-
-
-def _hashes(names: pl.Series) -> tuple[Array, Array]:
-    return names.hash(1).to_numpy(), names.hash(2).to_numpy()
-
-
-def _sort_with_positions(hashes: Array) -> tuple[Array, Any]:
-    """The hashes in order, each with its old position in its low bits, and those bits' mask."""
-    mask = np.uint64((1 << len(hashes).bit_length()) - 1)
-    packed = hashes & ~mask
-    packed |= np.arange(len(hashes), dtype=np.uint32)
-    packed.sort()
-    return packed, mask
 
 
 class _Shard:
@@ -44,7 +31,8 @@ class _Shard:
         with self._lock:
             self.frames.append(counts)
             self._pending += counts.height
-            if self._pending > max(SMALLEST_COMPACTION // (counts.width - 3), self.distinct):
+            sums = counts.drop("name", "hash", "check").width
+            if self._pending > max(SMALLEST_COMPACTION // (sums), self.distinct):
                 self.totals()
                 # Adding "" copies the text, which lets go of the buffers of every part so far.
                 self.frames = [self.frames[0].with_columns(pl.col("name") + "")]
@@ -57,7 +45,7 @@ class _Shard:
 
 
 def _summed(counts: pl.DataFrame) -> pl.DataFrame:
-    packed, mask = _sort_with_positions(counts["hash"].to_numpy())
+    packed, mask = sort_with_positions(counts["hash"].to_numpy())
     rows = (packed & mask).view(np.int64)
     starts = np.flatnonzero(np.append(True, packed[1:] ^ packed[:-1] > mask))
     checks = counts["check"].to_numpy()[rows]
@@ -91,7 +79,7 @@ class Tally(KeyTotals):
 
     def add(self, counts: pl.DataFrame) -> None:
         self._empty = counts.clear()
-        hashes, checks = _hashes(counts["name"])
+        hashes, checks = quick_hashes(counts["name"])
         shards = checks.astype(np.uint8) >> (8 - SHARD_BITS)
         ordered = counts.with_columns(hash=hashes, check=checks)[np.argsort(shards, kind="stable")]
         start = 0
@@ -104,20 +92,41 @@ class Tally(KeyTotals):
         filled = (shard for shard in self._shards if shard.frames)
         return pl.concat([self._empty, *on_threads(_Shard.totals, filled)])
 
-    def new_names(self, known: NameList, admission: Admission, writer: NameWriter) -> NameList:
-        new = self.totals()
+    def growth(self, known: NameList, admission: Admission, writer: NameWriter) -> Growth:
+        totals = self.totals()
+        positions = positions_in(known, totals["name"])
+        new = unknown = totals.filter(positions < 0) if known.files else totals
+        if admission.earlier and new.height:
+            new = _with_earlier(new, admission.earlier)
         if admission.lowest_count > 1:
             new = new.filter(pl.col("count") >= admission.lowest_count)
-        if known.files and new.height:
-            # The index streams past today's keys, so a small day needs little memory.
-            today, is_new = KeyIndex([_hashes(new["name"])]), np.ones(new.height + 1, bool)
-            on_threads(lambda file: is_new.put(today.find(file.read()), False), known.files)
-            new = new.filter(is_new[:-1])
         if admission.groups:
             new = _admitted_by_group(new, admission.groups)
         if admission.room is not None and new.height > admission.room:
             new = new.sort("count", "name", descending=[True, False]).head(admission.room)
-        return writer.all(new["name"].sort(), on_threads)
+
+        def write_waiting(write: Callable[[int, pl.DataFrame], None]) -> None:
+            if new.height < unknown.height:
+                is_left = KeyIndex([quick_hashes(new["name"])]).find(unknown["name"]) < 0
+                pieces = enumerate(unknown.filter(is_left).iter_slices(CHUNK_NAMES))
+                on_threads(lambda piece: write(*piece), pieces)
+
+        added = writer.all(new["name"].sort(), on_threads)
+        return Growth(added, lambda write: write(positions[positions >= 0]), write_waiting)
+
+
+def _with_earlier(keys: pl.DataFrame, files: Sequence[UPath]) -> pl.DataFrame:
+    today, lock = KeyIndex([quick_hashes(keys["name"])]), Lock()
+    counts = np.append(keys["count"].to_numpy(), 0)  # The last takes those that today lacks.
+
+    def add(file: UPath) -> None:
+        earlier = read_counts(file)
+        found = today.find(earlier["name"])
+        with lock:
+            counts[found] += earlier["count"].to_numpy()
+
+    on_threads(add, files)
+    return keys.with_columns(count=counts[:-1])
 
 
 def _admitted_by_group(keys: pl.DataFrame, groups: Mapping[str, Admission]) -> pl.DataFrame:
@@ -148,73 +157,6 @@ def owners(names: pl.Series, prefixes: Sequence[str]) -> Array:
         start, stop = (ordered.search_sorted(prefixes[at] + end, "left") for end in ("", LAST_TEXT))
         found[rows[start:stop]] = at
     return found
-
-
-class KeyIndex:
-    """Finds the positions of distinct names, and keeps none of their text."""
-
-    def __init__(self, hashed: list[tuple[Array, Array]]) -> None:
-        size = sum(len(hashes) for hashes, _ in hashed)
-        self._entries = np.empty((size + 1, 2), np.uint64)
-        self._entries[-1] = 2**64 - 1  # Every search ends at this one. No position is all ones.
-        nothing = np.zeros(0, np.uint64)
-        packed, self._mask = _sort_with_positions(
-            np.concatenate([nothing, *(h for h, _ in hashed)])
-        )
-        self._entries[:-1, 0] = packed
-        checks = np.concatenate([nothing, *(checks for _, checks in hashed)])
-        hashed.clear()
-        self._entries[:-1, 1] = checks[(packed & self._mask).view(np.int64)]
-        bits = max(size.bit_length(), 1)
-        self._shift = np.uint64(64 - bits)
-        packed >>= self._shift
-        self._starts = np.zeros((1 << bits) + 1, np.uint32)
-        np.cumsum(np.bincount(packed.view(np.int64), minlength=1 << bits), out=self._starts[1:])
-
-    def find(self, names: pl.Series) -> Array:
-        """Each name's position, or -1."""
-        hashes, checks = _hashes(names)
-        found, pending = np.full(len(names), -1), np.arange(len(names))
-        slots = self._starts.take((hashes >> self._shift).view(np.int64)).astype(np.int64)
-        while len(pending):  # Step through each name's bucket, which holds about one entry.
-            packed, check = self._entries.take(slots, axis=0).T
-            same = (check == checks) & (packed ^ hashes <= self._mask)
-            hits = np.flatnonzero(same)
-            found[pending[hits]] = packed[hits] & self._mask
-            going = np.flatnonzero(~same & (packed < hashes | self._mask))
-            pending, hashes, checks = pending[going], hashes[going], checks[going]
-            slots = slots[going] + 1
-        return found
-
-
-class Lookup:
-    """Names that each process reads and hashes once, when it first needs them."""
-
-    def __init__(self, names: NameList | pl.Series) -> None:
-        self.names = names
-        self._lock = Lock()
-        self._series: pl.Series | None = None
-        self._index: KeyIndex | None = None
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Lookup, (self.names,)
-
-    def series(self) -> pl.Series:
-        with self._lock:
-            if self._series is None:
-                names = self.names
-                self._series = names.read().rechunk() if isinstance(names, NameList) else names
-            return self._series
-
-    def find(self, wanted: pl.Series) -> Array:
-        """Each wanted name's position, or -1."""
-        with self._lock:
-            if self._index is None:
-                if isinstance(names := self.names, NameList):
-                    self._index = KeyIndex(on_threads(lambda f: _hashes(f.read()), names.files))
-                else:
-                    self._index = KeyIndex([_hashes(names)])
-        return self._index.find(wanted)
 
 
 def counted(values: pl.Series) -> pl.DataFrame:

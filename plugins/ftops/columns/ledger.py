@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any, NamedTuple, Protocol
@@ -39,6 +39,9 @@ class Origin(Protocol):
 
     def label(self, column: Column) -> str:
         """How a message refers to a column."""
+
+    def idle_columns(self, names: Collection[str]) -> Mapping[str, pl.Series]:
+        """Columns that were left out of the batch, with a cell for each record."""
 
     def as_written(self) -> Mapping[str, pl.Series]:
         """The text of any columns that were parsed as numbers, though their spelling is kept."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import takewhile
@@ -12,6 +12,7 @@ from itertools import takewhile
 from ftops import limits
 from ftops.artifacts.model_file import saved
 from ftops.columns.fields import PLAIN, Field, Type, Vector
+from ftops.columns.shapes import Shape
 from ftops.errors import InputError, quoted, suggest
 from ftops.option_types import range_ends
 
@@ -35,6 +36,9 @@ class Schema:
     """The sparse vector column that follows the others, if there is one."""
     named_by_option: bool = False
     """Whether the names were given for a file that has no header."""
+    shapes: tuple[tuple[Column, Shape], ...] = ()
+    may_be_shaped: bool = False
+    """Whether the data passed through 0.1.0, which kept no record of its fits."""
 
     @classmethod
     def unnamed(cls, fields: Iterable[Field]) -> Schema:
@@ -55,7 +59,9 @@ class Schema:
         pairs = list(zip(self.fields, names, strict=True))
         fields = tuple(f if f.name == name else replace(f, name=name) for f, name in pairs)
         new: dict[Column, Column] = {field.name: name for field, name in pairs}
-        return replace(self, fields=fields, binned=tuple(new.get(c, c) for c in self.binned))
+        binned = tuple(new.get(column, column) for column in self.binned)
+        shapes = tuple((new.get(column, column), shape) for column, shape in self.shapes)
+        return replace(self, fields=fields, binned=binned, shapes=shapes)
 
     def with_fields(self, fields: Iterable[Field]) -> Schema:
         """Each takes the place of the field of its name, or else goes at the end."""
@@ -65,9 +71,21 @@ class Schema:
     def without(self, columns: Iterable[Column]) -> Schema:
         dropped = set(columns)
         fields = tuple(field for field in self.fields if field.name not in dropped)
+        binned = tuple(column for column in self.binned if column not in dropped)
+        shapes = tuple(own for own in self.shapes if own[0] not in dropped)
+        return replace(self, fields=fields, binned=binned, shapes=shapes)
+
+    def with_shapes(self, shapes: Mapping[Column, Shape]) -> Schema:
         return replace(
-            self, fields=fields, binned=tuple(c for c in self.binned if c not in dropped)
+            self, shapes=tuple(own for own in {**self._shapes, **shapes}.items() if own[1])
         )
+
+    def shape(self, column: Column) -> Shape:
+        return self._shapes.get(column, ())
+
+    @cached_property
+    def _shapes(self) -> dict[Column, Shape]:
+        return dict(self.shapes)
 
     def with_results(self, columns: Sequence[Column], type: Type) -> Schema:
         """The schema once a step has written these columns."""

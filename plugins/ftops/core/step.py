@@ -2,25 +2,33 @@
 
 from __future__ import annotations
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence, Set
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeAlias
 
+from upath import UPath
+
 from ftops.artifacts.lineage import Lineage
+from ftops.artifacts.model_file import fingerprint
 from ftops.artifacts.paths import Folder, Storage
 from ftops.columns.batch import Batch
 from ftops.columns.schema import Column, Schema
+from ftops.columns.shapes import Shape, combined
 from ftops.columns.vectors import Vectors
 from ftops.core.reading import In, Reading
 from ftops.engines.base import Each
+from ftops.engines.lookup import Lookup
 from ftops.engines.table import Table
-from ftops.engines.vocabulary import Lookup
 from ftops.errors import InputError
 from ftops.libs import Array, np
 from ftops.options import Job
 
 if TYPE_CHECKING:
+    from ftops.core.recall import Fits
     from ftops.libs import pl
 
 Results: TypeAlias = "Array | Sequence[pl.Series] | Vectors"
@@ -35,6 +43,8 @@ class Step(ABC, Generic[In]):
     """Whether a fit's data shape the values written, so that splitting those would leak."""
     is_cross_fitted: ClassVar[bool] = False
     """Whether its fit's output differs from what it gives for the same rows later."""
+    is_index: ClassVar[bool] = False
+    """Whether it gives out numbers for values, which then must keep their meaning."""
     exports: ClassVar[str | None] = None
     """The folder that `export` writes."""
 
@@ -57,6 +67,20 @@ class Step(ABC, Generic[In]):
     @property
     def title(self) -> str:
         return type(self).__name__.removesuffix("Model")
+
+    def shapes(self, schema: Schema, learned: bool) -> Mapping[Column, Shape]:
+        """Of its outputs. By default each depends on all that the step reads and has learned."""
+        own = self._whole_fit if learned and self.outputs else ()
+        return dict.fromkeys(
+            self.outputs, combined([own, *map(schema.shape, self.reading.columns)])
+        )
+
+    def shaped_by(self, parameters: object) -> Shape:
+        return (f"{self.title}:{fingerprint(parameters)}",)
+
+    @cached_property
+    def _whole_fit(self) -> Shape:
+        return self.shaped_by(self)
 
     # What only some steps have
 
@@ -116,6 +140,10 @@ class Step(ABC, Generic[In]):
         """Write any further outputs. Returns result keys; a Folder stands for its path."""
         return {}
 
+    def beside(self, folder: UPath, sizes: Mapping[str, int]) -> Step[In]:
+        """The step, told of the files that its fit exported, so that it can share them."""
+        return self
+
 
 @dataclass(frozen=True)
 class Fitted:
@@ -127,6 +155,7 @@ class Fitted:
     """The rows that an earlier fit saw, if this step takes its parameters."""
     cross_fitted: Callable[[Any], Results] | None = None
     """Takes the place of the step's `transform`, for the rows that it was fitted on."""
+    remarks: Sequence[str] = ()
 
 
 class Transform(Job):
@@ -134,6 +163,10 @@ class Transform(Job):
     """What a fit adds to the result."""
     comes_last: ClassVar[bool] = False
     """Whether it leaves no columns for another step."""
+    keeps_index: ClassVar[bool] = False
+    """Whether it numbers values in a way that later runs can go on from."""
+    run_options: ClassVar[tuple[str, ...]] = ()
+    """Besides paths, the options that may change from run to run."""
     counts_rows: ClassVar[bool] = False
     """Whether copies of a row would mislead its fit, so that oversampled input is refused."""
 
@@ -160,8 +193,34 @@ class Transform(Job):
         """Whether its fit changes something that other runs share."""
         return False
 
+    @property
+    def has_index(self) -> bool:
+        """Whether it goes on from an index, or starts one that later runs go on from."""
+        return False
+
+    def identity(self) -> str:
+        """The options that make it the same step from one run to the next."""
+        options = self.model_dump(
+            exclude={*self.path_options, *self.run_options}, exclude_defaults=True
+        )
+        return json.dumps(options, sort_keys=True)
+
+    def remembered(self, keys: Sequence[str], storage: Storage) -> Sequence[Fits]:
+        """What its index has of the fits of the steps before it, which have these keys."""
+        return ()
+
+    def fit_after(self, table: Table[Batch], earlier: Fits) -> Fitted:
+        return self.fit(table)
+
     @abstractmethod
     def reading(self, schema: Schema, storage: Storage) -> Reading[Any]: ...
+
+    def columns_read(self, schema: Schema, storage: Storage) -> Sequence[Column]:
+        """By its fit."""
+        columns = list(self.reading(schema, storage).columns)
+        with suppress(InputError):  # Data to predict has no label.
+            columns += [schema.key_column(self.label_item)] if self.label_item else []
+        return columns
 
     def check(self, table: Table[Batch]) -> Callable[[Batch], Batch]:
         """Sets aside the rows that a fit would, and learns nothing."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import pairwise
@@ -16,6 +17,7 @@ from ftops.artifacts.paths import Folder, Storage
 from ftops.columns.batch import Batch
 from ftops.columns.fields import Type
 from ftops.columns.schema import Column, Schema
+from ftops.columns.shapes import Shape, combined
 from ftops.core.step import Fitted
 from ftops.engines.base import Each
 from ftops.engines.table import Table
@@ -99,6 +101,10 @@ class DiscreteModel(NumericModel):
     def output_schema(self, schema: Schema) -> Schema:
         schema = super().output_schema(schema)
         return replace(schema, binned=schema.binned + self.selection.columns)
+
+    def shapes(self, schema: Schema, learned: bool) -> Mapping[Column, Shape]:
+        pairs = zip(self.outputs, self.bounds, strict=True)
+        return {c: combined([schema.shape(c), self.shaped_by(bounds)]) for c, bounds in pairs}
 
     def export(self, schema: Schema, out: Folder, each: Each) -> dict[str, Any]:
         folder = out.child("bounds")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
@@ -12,7 +12,8 @@ from pydantic import Field
 
 from ftops.artifacts.paths import Storage
 from ftops.columns.fields import Type
-from ftops.columns.schema import Schema
+from ftops.columns.schema import Column, Schema
+from ftops.columns.shapes import Shape
 from ftops.core.reading import Reading
 from ftops.core.runner import OVERFLOW
 from ftops.core.step import Results, RowFunction, Step, Transform
@@ -85,6 +86,9 @@ class Inverse(NumericModel):
 
     def map_entries(self, entries: Entries) -> Array:
         return np.asarray(self.forward.unmap_entries(entries))
+
+    def shapes(self, schema: Schema, learned: bool) -> Mapping[Column, Shape]:
+        return dict.fromkeys(self.outputs, ())
 
     @property
     def title(self) -> str:

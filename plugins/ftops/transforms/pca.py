@@ -142,9 +142,11 @@ class PCAModel(NumericModel):
             set() if self.selection.everything else set(schema.binned) - set(self.selection.columns)
         )
         binned = tuple(self.renumbered(np.array(sorted(kept), np.int64)).tolist())
-        return replace(
-            schema, binned=binned, vector=Vector(self.span[0], int(self.results[-1]) + 1)
-        )
+        shaped = () if self.selection.everything else schema.without(self.selection.columns).shapes
+        moved = self.renumbered(np.array([column for column, _ in shaped], np.int64)).tolist()
+        shapes = tuple(zip(moved, (shape for _, shape in shaped), strict=True))
+        vector = Vector(self.span[0], int(self.results[-1]) + 1)
+        return replace(schema, binned=binned, shapes=shapes, vector=vector)
 
     def inverse(self, schema: Schema) -> Step[Any]:
         if schema.sparse:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -13,14 +13,16 @@ from ftops.columns.batch import Batch
 from ftops.columns.fields import NUMERIC, Field
 from ftops.columns.ledger import Fault
 from ftops.columns.schema import Column, Schema
+from ftops.columns.shapes import Shape, combined
 from ftops.columns.values import MISSING_AMONG_NUMBERS, not_of_type
 from ftops.core.reading import Inputs, Reading
 from ftops.core.step import Results, RowFunction, Step
 from ftops.errors import quoted
 from ftops.expressions.conversions import dtype_of
+from ftops.expressions.syntax import names_in, parse
 from ftops.libs import Array, np, pl
 from ftops.transforms.derive.natures import Nature, cast_to, read_as, read_cell
-from ftops.transforms.derive.program import Formula, Program, Read
+from ftops.transforms.derive.program import ITSELF, Formula, Program, Read
 
 MISSING_RESULTS = "", float("inf"), -float("inf")
 WAS_WHOLE = "; the fit had only integers here, so fit again with `types` to take any number"
@@ -143,6 +145,18 @@ class DeriveModel(Step[Derived]):
     @property
     def outputs(self) -> Sequence[Column]:
         return tuple(self.formulas.program.results)
+
+    def shapes(self, schema: Schema, learned: bool) -> Mapping[Column, Shape]:
+        shapes: dict[Column, Shape] = {}
+
+        def latest(column: Column) -> Shape:
+            return shapes.get(column, schema.shape(column))
+
+        for formula in self.formulas.formulas if schema.shapes else ():
+            named = [latest(column) for _, column in formula.names]
+            uses_itself = ITSELF in names_in(parse(formula.expression))
+            shapes |= {c: combined([*named, latest(c) * uses_itself]) for c in formula.outputs}
+        return shapes
 
     def transform(self, inputs: Derived) -> Results:
         return inputs.results

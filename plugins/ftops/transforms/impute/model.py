@@ -14,6 +14,7 @@ from ftops.columns import row_values
 from ftops.columns.batch import Batch
 from ftops.columns.fields import Field, Type
 from ftops.columns.schema import Column, Schema
+from ftops.columns.shapes import Shape, combined
 from ftops.columns.values import as_text, to_declared, to_numbers, to_times, to_values
 from ftops.columns.vectors import Vectors
 from ftops.core.reading import Categories, Reading, Values
@@ -176,6 +177,12 @@ class ImputeModel(Step[Cells]):
             fields.append(replace(field, missing=field.missing and ()))
         binned = tuple(column for column in schema.binned if column not in averaged)
         return replace(schema.with_fields(fields), binned=binned)
+
+    def shapes(self, schema: Schema, learned: bool) -> Mapping[Column, Shape]:
+        if not learned:
+            return {}
+        pairs = zip(self.outputs, self.every_fill, strict=True)
+        return {c: combined([schema.shape(c), self.shaped_by(fill.text)]) for c, fill in pairs}
 
     def transform(self, inputs: Cells) -> Results:
         if inputs.batch.schema.sparse:

@@ -96,6 +96,9 @@ class Impute(Transform):
         averaged = self._columns(schema, "mean") + self._columns(schema, "median")
         return Selection(averaged, keeps_cells=True)
 
+    def columns_read(self, schema: Schema, storage: Storage) -> tuple[Column, ...]:
+        return schema.resolve(self.column_items())
+
     def fit(self, table: Table[Batch]) -> Fitted:
         schema, selection = table.schema, self.reading(table.schema, table.context.storage)
         inputs = table.map(selection.numbers).cache()

@@ -1,0 +1,35 @@
+"""A column's shape: the fits that made its values what they are, such as `Discrete:1f3a…`.
+
+A bin's number means nothing without its bounds. So the shape travels with a column, through steps
+and through manifests, and an index takes a feature in one shape only.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from ftops.artifacts.lineage import digest
+
+Shape = tuple[str, ...]
+MIXED = "mixed"
+"""Among the fits of a column whose rows were shaped by different ones."""
+TWICE = " for a second time"
+"""After the title of a step that was given its own output."""
+MOST_FITS = 8
+
+
+def combined(shapes: Iterable[Shape]) -> Shape:
+    fits = sorted({fit for shape in shapes for fit in shape})
+    if len(fits) <= MOST_FITS:
+        return tuple(fits)
+    return (f"several steps:{digest(fits)}", *[MIXED] * (MIXED in fits))
+
+
+def of_all_rows(shapes: Iterable[Shape]) -> Shape:
+    """Given the shape of a column in each of several inputs."""
+    distinct = set(shapes)
+    return combined([*distinct, (MIXED,) * (len(distinct) > 1)])
+
+
+def titles(fits: Iterable[str]) -> str:
+    return " and ".join(sorted({fit.partition(":")[0] for fit in fits} - {MIXED}))

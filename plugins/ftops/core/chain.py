@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Set
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import count
 from typing import Any
 
@@ -15,6 +15,7 @@ from ftops.artifacts.paths import Folder
 from ftops.columns.inference import Kind, Kinds
 from ftops.columns.matching import Expected
 from ftops.columns.schema import Column, Schema
+from ftops.columns.shapes import TWICE, Shape, combined
 from ftops.core.step import Step
 from ftops.engines.base import Each
 from ftops.errors import InputError
@@ -31,10 +32,31 @@ class Stage:
     profile: Profile | None = None
     fitted_on: Lineage | None = None
     """None where the step learned nothing from data."""
+    key: str = ""
+    """Before an index: the `fit_keys` by which later runs find this fit."""
+    row_sample: tuple[int, ...] = ()
+    """Before an index, and if it is cross-fitted: by which later runs know its rows."""
 
     @cached_property
     def output_schema(self) -> Schema:
-        return self.step.output_schema(self.schema)
+        shapes = self.step.shapes(self.schema, self.fitted_on is not None)
+        twice = {
+            column: combined([shape, (f"{self.step.title}{TWICE}",)])
+            for column, shape in shapes.items()
+            if self._is_repeated(column, shape)
+        }
+        return self.step.output_schema(self.schema).with_shapes({**shapes, **twice})
+
+    def _is_repeated(self, column: Column, shape: Shape) -> bool:
+        """Whether the column had this very fit already. To fill gaps again changes nothing."""
+        if shape != self.schema.shape(column) or column not in self._overwritable:
+            return False
+        return any(fit.startswith(f"{self.step.title}:") for fit in shape)
+
+    @cached_property
+    def _overwritable(self) -> frozenset[Column]:
+        reading = self.step.reading
+        return frozenset(() if reading.keeps_cells else reading.columns)
 
     def skipping(self, unwanted: Set[Column]) -> Stage:
         step, profile = self.step.skipping(unwanted), self.profile
@@ -63,12 +85,23 @@ class Chain:
         numbers = count()
 
         def copy(names: NameList) -> NameList:
-            writer = NameWriter(folder.path, folder.put, f"names-{next(numbers)}")
-            return NameList(
-                tuple(each("model", lambda n: names.write_chunk(n, writer), names.chunks()))
-            )
+            writer = NameWriter(folder.path, folder.put, f"names-{next(numbers)}", shares=True)
+            return names.copied(writer, partial(each, "model"))
 
         write_model(self, folder, copy)
+
+    def with_shapes(self) -> Chain:
+        """With each stage's shapes worked out from those before it, as 0.1.0 saved none."""
+        stages = [self.stages[0]]
+        for stage in self.stages[1:]:
+            schema = replace(stage.schema, shapes=stages[-1].output_schema.shapes)
+            stages.append(replace(stage, schema=schema))
+        return replace(self, stages=tuple(stages))
+
+    def export_folder(self, at: int) -> str:
+        """Of two stages that export alike, the earlier gets a folder of its own."""
+        later = {own.step.exports for own in self.stages[at + 1 :]} - {None}
+        return f"step-{at + 1}" if self.stages[at].step.exports in later else ""
 
     @property
     def output_schema(self) -> Schema:

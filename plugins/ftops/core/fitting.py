@@ -13,8 +13,10 @@ from ftops.columns.batch import Batch
 from ftops.columns.schema import Column, Schema
 from ftops.core.chain import Chain, Stage
 from ftops.core.leakage import check_categories
+from ftops.core.own_rows import row_sample
+from ftops.core.recall import Fits, Recalled, fit_keys
 from ftops.core.runner import StageRun, parsed_as_numbers
-from ftops.core.step import Transform
+from ftops.core.step import Fitted, Transform
 from ftops.engines.table import Table
 from ftops.monitoring.surveys import Survey
 
@@ -30,6 +32,7 @@ class Fit:
     result: dict[str, Any]
     screened: Table[Batch]
     """The input, without the rows that a later step set aside."""
+    remarks: list[str]
 
     @property
     def chain(self) -> Chain:
@@ -70,6 +73,7 @@ def fit(
         trial = replace(table, context=replace(context, rehearses=True))
         table = replace(fit(transforms, trial, lineage, last_check).screened, context=context)
     stages, result, rows = list[StageRun](), dict[str, Any](), table
+    remarks: list[str] = []
     for number, transform in enumerate([*transforms, None]):
         if context.set_aside and any(run.stage.fitted_on for run in stages):
             check = transform.check(rows) if transform else last_check(rows.schema)
@@ -77,16 +81,36 @@ def fit(
                 screened = table.map(partial(_screened, stages, check))
                 return fit(transforms, screened, lineage, last_check)
         if transform:
+            if rows.lacking:
+                rows.check_has(transform.columns_read(rows.schema, context.storage))
             if any(run.stage.step.is_cross_fitted for run in stages):
                 reading = transform.reading(rows.schema, context.storage)
                 check_categories(reading, [run.stage for run in stages])
-            fitted = transform.fit(rows)
+            transform = transform.meeting(rows) if isinstance(transform, Recalled) else transform
+            fitted = transform.fit_after(rows, _earlier(transforms, stages))
+            remarks += fitted.remarks
             fitted_on = lineage if transform.learns else fitted.borrowed_from
             stage = Stage(fitted.step, fitted.inputs.schema, fitted_on=fitted_on)
+            if any(later.keeps_index for later in transforms[number + 1 :]):
+                key = fit_keys(transforms[: number + 1])[-1]
+                stage = replace(stage, key=key, row_sample=_sample(transform, fitted, rows))
             stages.append(StageRun(stage, fitted.step.reading, number))
             rows = fitted.inputs.of(stages[-1].finish(fitted.inputs.parts, fitted.cross_fitted))
             rows, result = rows.with_schema(stage.output_schema), result | fitted.result
-    return Fit(stages, rows, result, table)
+    return Fit(stages, rows, result, table, remarks)
+
+
+def _sample(transform: Transform, fitted: Fitted, rows: Table[Batch]) -> tuple[int, ...]:
+    if isinstance(transform, Recalled) and not transform.fits_again:
+        return tuple(transform.stage.row_sample)
+    return row_sample(rows) if fitted.cross_fitted else ()
+
+
+def _earlier(transforms: Sequence[Transform], stages: Sequence[StageRun]) -> Fits:
+    keys = fit_keys(transforms[: len(stages)])
+    pairs = zip(keys, transforms, strict=False)
+    fresh = frozenset(key for key, own in pairs if key and not isinstance(own, Recalled))
+    return Fits(tuple(run.stage for run in stages), keys, fresh)
 
 
 def _late_faults(check: Check, batch: Batch) -> int:

@@ -144,9 +144,9 @@ class StageRun:
 
 
 class Run:
-    """A chain, ready for data of one schema."""
+    """A chain, ready for data of one schema. Without `each`, only for its `row_function`."""
 
-    def __init__(self, chain: Chain, schema: Schema, each: Each) -> None:
+    def __init__(self, chain: Chain, schema: Schema, each: Each | None) -> None:
         self.schema = schema
         self.numbered = [name for name in chain.expected.optional if name not in schema.positions]
         """Columns that the data lacks, in which rows get their numbers."""
@@ -154,7 +154,8 @@ class Run:
         self.stages: list[StageRun] = []
         for number, trained in enumerate(chain.stages):
             stage = replace(trained, schema=schema)
-            self.stages.append(StageRun(stage, stage.step.reading_for(schema, each), number))
+            reading = stage.step.reading_for(schema, each) if each else stage.step.reading
+            self.stages.append(StageRun(stage, reading, number))
             schema = stage.output_schema
         self.output_schema = schema
 

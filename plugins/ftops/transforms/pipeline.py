@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
 
-from pydantic import Field, SerializeAsAny, field_serializer, field_validator
+from pydantic import Field, SerializationInfo, SerializeAsAny, field_serializer, field_validator
 
 from ftops.core.step import Transform
 from ftops.errors import InputError, quoted, suggest
-from ftops.option_types import ConfigSource
+from ftops.option_types import ConfigSource, Moment
 from ftops.options import Config, Job, Mistake
-from ftops.transforms import transform_types
+from ftops.transforms import transform_type, transform_types
 
 
 class PipelineConfig(Config):
@@ -40,25 +40,25 @@ class PipelineConfig(Config):
         return built
 
     @field_serializer("steps")
-    def _named(self, steps: list[Transform]) -> list[dict[str, Any]]:
-        return [{step.command(): step.model_dump()} for step in steps]
+    def _named(self, steps: list[Transform], how: SerializationInfo) -> list[dict[str, Any]]:
+        short = how.exclude_defaults
+        return [{step.command(): step.model_dump(exclude_defaults=short)} for step in steps]
 
 
 def _step(number: int, step: Any) -> Transform:
     if isinstance(step, Transform):
         return step
-    types = transform_types()
     if not isinstance(step, Mapping) or len(step) != 1:
         raise ValueError(
             f'step {number} must be one name and its options, as {{"pca": {{"k": 3}}}}'
         )
     [(name, options)] = step.items()
-    if str(name).lower() not in types:
-        raise Mistake(f"unknown step {quoted(name)}. {suggest(str(name), types)}")
+    if (kind := transform_type(str(name).lower())) is None:
+        raise Mistake(f"unknown step {quoted(name)}. {suggest(str(name), transform_types())}")
     if not isinstance(options, Mapping):
         raise ValueError(f"the options of step {number} must be an object")
     try:
-        return types[name.lower()](**options)
+        return kind(**options)
     except InputError as error:
         raise type(error)(f"step {number}, {error}") from None
 
@@ -67,6 +67,9 @@ class Pipeline(Job):
     """Fit several transforms in order, reading the input once and writing nothing between them."""
 
     config: PipelineConfig | ConfigSource = Field(description="A JSON file, or its content.")
+    as_of: Moment | None = Field(
+        default=None, description="The `as_of` of each step that has an index store."
+    )
 
     @classmethod
     def result_keys(cls) -> tuple[str, ...]:
@@ -85,7 +88,11 @@ class Pipeline(Job):
 
     def loaded(self, read_json: Callable[[str], Any]) -> Self:
         steps = [step.loaded(read_json) for step in super().loaded(read_json).steps]
+        steps = [step.dated(self.as_of) for step in steps] if self.as_of else steps
         return self.model_copy(update={"config": PipelineConfig(steps=steps)})
+
+    def dated(self, as_of: Moment) -> Self:
+        return self.model_copy(update={"as_of": self.as_of or as_of})
 
     def paths(self, read_json: Callable[[str], Any]) -> dict[str, str]:
         steps = enumerate(super().loaded(read_json).steps, 1)

@@ -2,7 +2,9 @@
 
     versions/00000007.json   created atomically; lists the files that make up version 7
     names/<writer>-00000.parquet   written first, under a name that no other writer uses
+    fits/<writer>/model.json       likewise: fitted steps that come before the index
     marks/00000007           written after version 7, to show that it existed
+    counts/, uses/           see `run_counts` and `last_uses`
 
 There is no lock, so a killed writer blocks nobody: at worst it leaves unlisted name files.
 """
@@ -11,6 +13,7 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
 from uuid import uuid4
@@ -20,9 +23,10 @@ from upath import UPath
 
 from ftops.artifacts import names as name_files
 from ftops.artifacts.model_file import check_format_version
-from ftops.artifacts.names import NameFile, NameList, NameWriter
+from ftops.artifacts.names import NameList, NameWriter
 from ftops.artifacts.paths import (
     ATOMIC_CREATE_PROTOCOLS,
+    DurableFolder,
     children,
     create_once,
     exists,
@@ -31,8 +35,18 @@ from ftops.artifacts.paths import (
 )
 from ftops.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+FOLDERS = ("versions", "names", "fits", "marks", "counts", "uses", "mapping")
 SNAPSHOT_AFTER = 16  # small files
+
+
+class Compaction(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+    source: str
+    unused_days: int
+    dropped: int
+    mapping: str
 
 
 class Version(BaseModel):
@@ -47,7 +61,13 @@ class Version(BaseModel):
     size: int
     added: int
     config: dict[str, Any]
-    files: list[tuple[str, int, int]]
+    files: list[list[Any]]
+    origin: str = ""
+    """The same in all versions of one numbering."""
+    fits: dict[str, list[str]] = {}
+    """By folder, the keys of its stages."""
+    compaction: Compaction | None = None
+    """How the store came to be, if from another."""
 
 
 def split_pin(text: str) -> tuple[str, int | None]:
@@ -64,14 +84,9 @@ class IndexStore:
         if self.path.protocol not in ATOMIC_CREATE_PROTOCOLS:
             raise InputError(
                 f"{self.path} cannot hold an index store: ftops knows of no atomic create on "
-                f"{self.path.protocol}. Use a disk or S3."
+                f"{self.path.protocol}. Use a disk, S3, GCS or Azure Blob."
             )
-        if is_file(self.path) or set(children(self.path)) - {
-            "versions",
-            "names",
-            "marks",
-            ".DS_Store",
-        }:
+        if is_file(self.path) or set(children(self.path)) - {*FOLDERS, ".DS_Store"}:
             raise InputError(f"{self.path} holds other files. An index store needs its own folder.")
 
     def numbers(self) -> list[int]:
@@ -121,46 +136,57 @@ class IndexStore:
             raise InputError(f"{path} is damaged. Restore it from a backup.") from error
 
     def names(self, version: Version | None) -> NameList:
-        entries = version.files if version else []
-        return NameList(tuple(NameFile(self.path / "names" / n, c, s) for n, c, s in entries))
+        return NameList.of_entries(self.path / "names", version.files if version else ())
 
     def writer(self) -> NameWriter:
         return NameWriter(self.path / "names", write_durably, uuid4().hex)
 
+    def new_folder(self, kind: str) -> DurableFolder:
+        """For files that count only once a version names their folder."""
+        path = self.path / kind / uuid4().hex
+        return DurableFolder(path, path)
+
     def publish(
-        self, parent: Version | None, added: NameList, run: str, config: dict[str, Any]
+        self, parent: Version | None, names: NameList, run: str, changes: Mapping[str, Any]
     ) -> Version | None:
         """Publish the version after `parent`, or return None if another writer just has.
 
-        `added` must have been written by one of this store's writers.
+        `names` start with the parent's, and the rest were written by one of this store's writers.
         """
-        earlier = self.names(parent)
-        names = self._compacted(earlier + added)
+        earlier, merged = self.names(parent), self._merged(names)
+        kept = (
+            parent.model_dump(include={"config", "origin", "fits", "compaction"}) if parent else {}
+        )
         version = Version(
+            **{**kept, **changes},
             number=parent.number + 1 if parent else 1,
             parent=parent.number if parent else None,
             writer=uuid4().hex,
             run=run,
             created=datetime.now(UTC).isoformat(timespec="seconds"),
             size=len(names),
-            added=len(added),
-            config=config,
-            files=[file.entry() for file in names.files],
+            added=len(names) - len(earlier),
+            files=merged.entries(),
         )
         won = create_once(self._version_path(version.number), version.model_dump_json().encode())
-        unused = set(added.files + names.files) - set((names if won else earlier).files)
-        for file in unused:
-            file.path.unlink(missing_ok=True)
+        self.discard(names + merged, earlier + merged if won else earlier)
         return version if won else None
 
-    def _compacted(self, names: NameList) -> NameList:
-        """Merge the small files at the end, so that opening a version does not slow with age."""
-        small = [at for at, file in enumerate(names.files) if file.count < name_files.CHUNK_NAMES]
-        if len(small) <= SNAPSHOT_AFTER:
-            return names
-        tail, writer = NameList(names.files[small[0] :]), self.writer()
-        merged = tuple(tail.write_chunk(number, writer) for number in tail.chunks())
-        return NameList(names.files[: small[0]] + merged)
+    def discard(self, written: NameList, needed: NameList) -> None:
+        for path in written.paths() - needed.paths():
+            path.unlink(missing_ok=True)
+
+    def _merged(self, names: NameList) -> NameList:
+        """Merge small files at the end, so that opening a version does not slow with age.
+
+        Old versions keep their files. So a file is only merged into one of four times its size,
+        which leaves a store with a few copies of each name, however old it gets.
+        """
+        for at in range(len(names.files) - SNAPSHOT_AFTER):
+            tail = NameList(names.files[at:])
+            if len(tail) < name_files.CHUNK_NAMES and 4 * tail.files[0].count <= len(tail):
+                return NameList(names.files[:at]) + tail.copied(self.writer())
+        return names
 
     def _mark_path(self, number: int) -> UPath:
         return self.path / "marks" / f"{number:08}"

@@ -8,15 +8,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 
 from ftops.artifacts.model_file import saved
 from ftops.artifacts.names import NameFile, NameList
 from ftops.columns.values import trimmed
 from ftops.engines.base import Each
-from ftops.engines.vocabulary import Lookup
+from ftops.engines.lookup import Lookup
+from ftops.engines.name_hashes import positions_in
 from ftops.libs import np, pl
 from ftops.transforms.categories.naming import Namer, by_namer, literal
+from ftops.transforms.categories.summary import searched
 
 
 @saved("angel-entries")
@@ -50,26 +52,34 @@ class AngelEntries:
 
 
 def find_angel_entries(index: NameList, namers: Sequence[Namer], each: Each) -> AngelEntries | None:
-    found = each("index", partial(_foreign, namers), index.files if namers else ())
-    if not any(frame.height for frame in found):
+    def search(file: NameFile) -> list[str]:
+        return foreign_entries(not_plain(file.read(), namers), namers)["entry"].to_list()
+
+    if not namers:
         return None
-    entries, respelt = pl.concat(found).get_columns()
-    wanted = respelt.drop_nulls().implode()
-    taken = each("index", lambda f: (own := f.read()).filter(own.is_in(wanted)), index.files)
-    free = respelt.is_first_distinct() & ~respelt.is_in(pl.concat(taken).implode())
-    return AngelEntries(entries, respelt.zip_with(free.fill_null(False), respelt.clear(len(free))))
+    found = searched(index, namers, lambda summary: summary.foreign, search, each)
+    listed = [foreign_entries(pl.Series(own), namers) for own in found if own]
+    if not any(frame.height for frame in listed):
+        return None
+    entries, respelt = pl.concat(listed).get_columns()
+    is_absent = pl.Series(positions_in(index, respelt.fill_null("")) < 0)
+    free = respelt.is_first_distinct() & is_absent
+    return AngelEntries(entries, respelt.zip_with(free, respelt.clear(len(free))))
 
 
-def _foreign(namers: Sequence[Namer], file: NameFile) -> pl.DataFrame:
-    names = file.read()
-    own = [name for n in namers for name in (n.other, *(n.prefix + rest for rest in n.taken))]
-    names = names.filter(~names.is_in(own))
+def not_plain(names: pl.Series, namers: Sequence[Namer]) -> pl.Series:
+    """All but those that clearly are what ftops calls a value of one of these features."""
     plain = "|".join(
         literal(namer.feature.name) + r"_[^_\s\\]+" * len(namer.feature.sources) for namer in namers
     )
-    names = names.filter(~names.str.contains(f"^(?:{plain})$") | names.str.contains(r"\.0(?:_|$)"))
+    return names.filter(~names.str.contains(f"^(?:{plain})$") | names.str.contains(r"\.0(?:_|$)"))
+
+
+def foreign_entries(names: pl.Series, namers: Sequence[Namer]) -> pl.DataFrame:
+    own = [name for n in namers for name in (n.other, *(n.prefix + rest for rest in n.taken))]
+    by_feature = by_namer(names.filter(~names.is_in(own)), namers)
     nothing = pl.DataFrame(schema={"entry": pl.String, "respelt": pl.String})
-    return pl.concat([nothing, *(_foreign_of(*own) for own in by_namer(names, namers))])
+    return pl.concat([nothing, *(_foreign_of(*own) for own in by_feature)])
 
 
 def _foreign_of(namer: Namer, names: pl.Series) -> pl.DataFrame:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -40,6 +40,8 @@ class Values:
     cleaned: pl.Series
     """Null for what yields no feature."""
     codes: Codes
+    skipped: int = 0
+    """How many of the rows' values `skip_values` took."""
 
 
 @dataclass(frozen=True)
@@ -99,9 +101,11 @@ class Encoder(Reading[Keys]):
         fields = {source: source.field(schema) for source in self.sources}
         return frozenset(s for s, own in fields.items() if {own.holds, own.read_as} != {"text"})
 
-    def matching(self, index: NameList, schema: Schema, each: Each) -> Self:
+    def matching(
+        self, index: NameList, schema: Schema, each: Each, as_text: Set[SourceColumn] = frozenset()
+    ) -> Self:
         """The encoder that finds this index's entries, however such data spells them."""
-        typed = self.typed_sources(schema)
+        typed = self.typed_sources(schema) - as_text
         usual = self.is_folded and not typed
         trained = {} if usual else unusual_values(index, self.namers, typed, each)
         is_folded = all(folded(own).equals(own) for own in trained.values())
@@ -169,7 +173,8 @@ class Encoder(Reading[Keys]):
         is_key = names.is_not_null().to_numpy() & (uses > 0)
         keys = pl.DataFrame({"name": names, "count": counts}).filter(is_key)
         hashed = {s: HashedValues.of(own.cleaned) for s, own in values.items() if s.hashed}
-        return Keys(batch, keys, [own.compact() for _, own in named], is_key, hashed)
+        skipped = np.array([max(values[s].skipped for s in f.sources) for f in self.features], int)
+        return Keys(batch, keys, [own.compact() for _, own in named], is_key, hashed, None, skipped)
 
     def _values(self, batch: Batch) -> tuple[dict[SourceColumn, Values], bool]:
         """Each source's values, and whether any needs escaping. Most work is done in one go."""
@@ -198,17 +203,20 @@ class Encoder(Reading[Keys]):
             self._matched(source, field, own.dtype, plain[start:end], usual[start:end])
             for source, field, own, (start, end) in pieces
         ]
-        cleaned = pl.concat(matched)
+        cleaned, is_skipped = pl.concat(matched), np.zeros(len(text), bool)
         for skipped in {value for source in self.sources for value in source.skipped}:
             skips = np.repeat([skipped in source.skipped for source in self.sources], sizes)
-            cleaned = without(cleaned, (cleaned == skipped) & pl.Series(skips))
+            is_skipped |= (cleaned == skipped).fill_null(False).to_numpy() & skips
+        cleaned = without(cleaned, pl.Series(is_skipped)) if is_skipped.any() else cleaned
 
         found = {}
         cleaned = cleaned.fill_null(GAP) if self.names_gaps else cleaned
         for source, start, (as_written, codes) in zip(self.sources, starts, coded, strict=False):
             own = cleaned.slice(start, codes.size)
+            taken = is_skipped[start : start + codes.size]
+            lost = np.count_nonzero(taken[codes.codes]) if taken.any() else 0
             codes = codes if self.keeps_repeats else _once(codes, own)
-            found[source] = Values(as_written, own, codes)
+            found[source] = Values(as_written, own, codes, int(lost))
         return found, (not is_simple or bool(self.spellings)) and needs_escapes(cleaned)
 
     def _matched(

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import IO
 
 from upath import UPath
 
 from ftops.artifacts.listing import data_files
 from ftops.artifacts.manifest import owner
-from ftops.artifacts.names import NameList
+from ftops.artifacts.names import LINES, NameFile, NameList
 from ftops.artifacts.paths import Folder, is_file
+from ftops.artifacts.stored import Stored, share, side_by_side
 from ftops.engines.base import Each
 from ftops.errors import InputError, quoted
 from ftops.libs import np, pl
@@ -30,11 +31,33 @@ def write_entries(lines: pl.DataFrame, file: IO[bytes]) -> None:
 def write_index(
     names: NameList, folder: Folder, each: Each, numbering: Numbering | None = None
 ) -> None:
+    ready = names.chunk_files()
+
+    def is_shared(chunk: int) -> bool:
+        lines = ready[chunk].aids.get(LINES) if chunk in ready else None
+        return bool(lines and lines.has_its_size() and share(lines, folder.path / _part(chunk)))
+
     def write(chunk: int) -> None:
-        with folder.create(f"part-{chunk:05}.txt") as file:
+        with folder.create(_part(chunk)) as file:
             write_entries(index_lines(names, chunk, numbering), file)
 
-    each("index", write, names.chunks())
+    shared = side_by_side(is_shared, names.chunks())
+    each("index", write, [chunk for chunk in names.chunks() if not shared[chunk]])
+
+
+def with_written_lines(names: NameList, folder: UPath, sizes: Mapping[str, int]) -> NameList:
+    """The names of a model, given the folder that its job wrote them to, and its files' sizes."""
+
+    def with_lines(chunk: int, file: NameFile) -> NameFile:
+        if not file.is_sealed or _part(chunk) not in sizes:
+            return file
+        return file.with_aids({LINES: Stored(folder / _part(chunk), None, sizes[_part(chunk)])})
+
+    return NameList(tuple(with_lines(*own) for own in enumerate(names.files)))
+
+
+def _part(chunk: int) -> str:
+    return f"part-{chunk:05}.txt"
 
 
 def parse_entries(content: bytes, shown: str) -> pl.DataFrame:

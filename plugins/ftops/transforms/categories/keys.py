@@ -25,6 +25,7 @@ class Keys(Inputs):
     hashed: Mapping[SourceColumn, HashedValues]
     found: Array | None = None
     """Each key's index, or -1."""
+    skipped: Array | None = None
 
     @property
     def nbytes(self) -> int:
@@ -50,4 +51,4 @@ class Keys(Inputs):
         for at, own in enumerate(self.features):
             if own.lengths is not None:
                 empty[at] = rows - np.count_nonzero(np.bincount(own.rows()[named[at][own.codes]]))
-        return ValueCounts(rows, self.keys, starts, empty, self.found)
+        return ValueCounts(rows, self.keys, starts, empty, self.found, self.skipped)

@@ -2,17 +2,24 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, ClassVar, Generic, TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, ClassVar, Generic, Self, TypeVar
+
+from upath import UPath
 
 from ftops.artifacts.names import NameList
 from ftops.columns.schema import Schema
 from ftops.core.step import Step
-from ftops.engines.base import Each
-from ftops.engines.vocabulary import Lookup
+from ftops.engines.base import Each, each_here
+from ftops.engines.lookup import Lookup
+from ftops.libs import Array
 from ftops.transforms.categories.encoder import Encoder
 from ftops.transforms.categories.features import SourceColumn
+from ftops.transforms.categories.index_text import with_written_lines
+from ftops.transforms.categories.row_encoder import RowNamer, row_namer
+from ftops.transforms.categories.trained_values import with_odd_numbers
 
 E = TypeVar("E", bound=Encoder)
 
@@ -42,8 +49,27 @@ class IndexedModel(Step[Any], Generic[E]):
             self._matching[typed] = self.encoder.matching(self.index, schema, each)
         return self._matching[typed]
 
+    @property
+    def index_origin(self) -> str:
+        return ""
+
+    def row_namer(self, schema: Schema) -> RowNamer:
+        typed = partial(self.reading_for, schema, each_here)
+        if not self.index.is_sealed:
+            return row_namer(typed(), schema)
+        # To match 7 with `007` takes a search of the whole index, so that waits for such a cell.
+        odd = with_odd_numbers(self.index, self.encoder.namers, each_here)
+        late = {source for source in odd if source.field(schema).read_as == "text"}
+        encoder = self.encoder.matching(self.index, schema, each_here, as_text=late)
+        return row_namer(encoder, schema, late, typed)
+
+    def renumbered(self, positions: Array) -> Array:
+        """What one row gets for names at these positions."""
+        return positions
+
     @cached_property
-    def positions(self) -> dict[str, int]:
-        """The index as a dict, which is the quickest for one row."""
-        names = self.lookup.series().to_list()
-        return dict(zip(names, range(len(names)), strict=True))
+    def find_names(self) -> Callable[[Sequence[str]], list[int]]:
+        return self.lookup.row_finder(self.renumbered)
+
+    def beside(self, folder: UPath, sizes: Mapping[str, int]) -> Self:
+        return replace(self, index=with_written_lines(self.index, folder, sizes))

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from functools import cache
 from itertools import product
 from typing import Any
 
@@ -18,18 +19,30 @@ from ftops.transforms.categories.naming import GAP, Namer
 
 Cell = list[tuple[str, str]]
 """Its values, with "" for those that yield no feature, and how each was written."""
+RowNamer = Callable[[list[Any]], list[list[str]]]
+"""From the cells of an encoder's columns, to each feature's names. "" is no name."""
 
 # Letters and digits alone, which no rule respells unless they are a boolean.
 _needs_no_rule = re.compile(r"(?!(?i:true|false)$)[0-9A-Za-z]*").fullmatch
 
 
-def row_namer(encoder: Encoder, schema: Schema) -> Callable[[list[Any]], list[list[str]]]:
-    """From the cells of the encoder's columns, to each feature's names. "" is no name."""
+def row_namer(
+    encoder: Encoder,
+    schema: Schema,
+    late: Collection[SourceColumn] = (),
+    for_typed: Callable[[], Encoder] | None = None,
+) -> RowNamer:
+    """A cell of a `late` source that is not text is read by the encoder `for_typed`."""
+
+    def reader(source: SourceColumn) -> Callable[[Any], Cell]:
+        read = _cell_reader(encoder, source, schema)
+        if not for_typed or source not in late:
+            return read
+        typed = cache(lambda: _cell_reader(for_typed(), source, schema))
+        return lambda cell: read(cell) if _is_text(cell) else typed()(cell)
+
     slots = {source: slot for slot, source in enumerate(encoder.sources)}
-    readers = [
-        (encoder.columns.index(source.column), _cell_reader(encoder, source, schema))
-        for source in encoder.sources
-    ]
+    readers = [(encoder.columns.index(own.column), reader(own)) for own in encoder.sources]
     features = [(namer, [slots[s] for s in namer.feature.sources]) for namer in encoder.namers]
     entries, aliases = encoder.angel.aliases if encoder.angel else (frozenset(), {})
 
@@ -61,6 +74,13 @@ def row_namer(encoder: Encoder, schema: Schema) -> Callable[[list[Any]], list[li
         ]
 
     return name_row
+
+
+def _is_text(cell: Any) -> bool:
+    """Or a gap, or a list of such."""
+    if isinstance(cell, str) or cell is None:
+        return True
+    return all(map(_is_text, cell)) if is_list(cell) else isinstance(cell, float) and cell != cell
 
 
 def _cell_reader(encoder: Encoder, source: SourceColumn, schema: Schema) -> Callable[[Any], Cell]:

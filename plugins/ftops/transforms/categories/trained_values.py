@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -13,11 +13,14 @@ from ftops.engines.base import Each
 from ftops.libs import pl
 from ftops.transforms.categories.features import SourceColumn
 from ftops.transforms.categories.naming import Namer, by_namer, literal
+from ftops.transforms.categories.summary import Places, R, Summary, searched
 
-BOOLEAN_OR_TIME = r"_(?i:true|false)(?:_|$)|[0-9]:[0-9]{2}"
+TIME = "[0-9]:[0-9]{2}"
+BOOLEAN_OR_TIME = f"_(?i:true|false)(?:_|$)|{TIME}"
 DATE = r"^_[0-9]{4}-[0-9]{2}-[0-9]{2}$"
 ODD_NUMBER = r"_(?:\+|-?0[0-9]|-?[0-9]*\.|-?[0-9]+[eE][+-]?[0-9]+(?:_|$))"
-MOST_HASHED_VALUES = 1_000
+MOST_KEPT_VALUES = 1_000
+FIRST_LOOK = 200  # names, which mostly settle a question
 
 BySource = dict[SourceColumn, "pl.Series"]
 
@@ -33,11 +36,75 @@ def unusual_values(
     if with_numbers := [n for n in namers if any(s in typed for s in n.feature.sources)]:
         names = "|".join(literal(namer.feature.name) for namer in with_numbers)
         pattern += f"|^(?:{names})(?:_.*)?{ODD_NUMBER}"
-    found = _merged(each("index", partial(_unusual, namers, pattern, typed), index.files))
+
+    def recall_unusual(summary: Summary) -> BySource | None:
+        if summary.respelt is None or _flagged(summary.odd_numbers, namers).intersection(typed):
+            return None
+        return _merged([{s: pl.Series(own)} for s, own in _placed(summary.respelt, namers)])
+
+    search = partial(_unusual, namers, pattern, typed)
+    found = _merged(searched(index, namers, recall_unusual, search, each))
     if not found:
         return {}
     meant = {source: pl.concat([folded(own), meanings(own)]) for source, own in found.items()}
-    return _merged([found, *each("index", partial(_among, namers, meant), index.files)])
+    users = {n.feature.name for n in namers if any(s in meant for s in n.feature.sources)}
+    only_booleans = all(own.is_in(["true", "false"]).all() for own in meant.values())
+
+    def recall_usual(summary: Summary) -> BySource | None:
+        return {} if only_booleans and users.isdisjoint(summary.booleans) else None
+
+    usual = searched(index, namers, recall_usual, partial(_among, namers, meant), each)
+    return _merged([found, *usual])
+
+
+def with_odd_numbers(index: NameList, namers: Sequence[Namer], each: Each) -> set[SourceColumn]:
+    """The sources for which it matters whether a cell is typed."""
+    found = searched(
+        index, namers, lambda own: own.odd_numbers, lambda f: odd_numbers(f.read(), namers), each
+    )
+    return {source for flags in found for source in _flagged(flags, namers)}
+
+
+def odd_numbers(names: pl.Series, namers: Sequence[Namer]) -> Places[bool]:
+    def has_one(namer: Namer, own: pl.Series, at: int) -> bool:
+        pieces = (own.head(FIRST_LOOK), own[FIRST_LOOK:]) if len(own) > FIRST_LOOK else (own,)
+        values = (namer.values(piece)[at].drop_nulls().unique() for piece in pieces)
+        return any((meanings(some) != folded(some)).any() for some in values)
+
+    maybe = names.filter(names.str.contains(f"{ODD_NUMBER}|{TIME}"))
+    return {
+        namer.feature.name: [has_one(namer, own, at) for at in range(len(namer.feature.sources))]
+        for namer, own in by_namer(maybe, namers)
+    }
+
+
+def with_booleans_or_times(names: pl.Series) -> pl.Series:
+    # Mostly there are none, which one search of all the text shows several times sooner.
+    if not names.str.join("").str.contains(":|(?i-u:true|false)").item():
+        return names.clear()
+    return names.filter(names.str.contains(BOOLEAN_OR_TIME))
+
+
+def respelt_values(names: pl.Series, namers: Sequence[Namer]) -> Places[list[str]] | None:
+    maybe, found = names.filter(names.str.contains(f"{TIME}|[TRUEFALS]")), {}
+    for namer, own in by_namer(maybe, namers):
+        distinct = (values.drop_nulls().unique().sort() for values in namer.values(own))
+        found[namer.feature.name] = [v.filter(v != folded(v)).to_list() for v in distinct]
+    return found if sum(len(own) for _, own in _placed(found, namers)) <= MOST_KEPT_VALUES else None
+
+
+def with_booleans(names: pl.Series, namers: Sequence[Namer]) -> list[str]:
+    usual = names.filter(names.str.contains("_(?:true|false)(?:_|$)"))
+    return [namer.feature.name for namer, _ in by_namer(usual, namers)]
+
+
+def _placed(places: Places[R], namers: Sequence[Namer]) -> Iterator[tuple[SourceColumn, R]]:
+    for feature in (namer.feature for namer in namers):
+        yield from zip(feature.sources, places.get(feature.name, ()), strict=False)
+
+
+def _flagged(flags: Places[bool], namers: Sequence[Namer]) -> set[SourceColumn]:
+    return {source for source, flag in _placed(flags, namers) if flag}
 
 
 def _values(names: pl.Series, namers: Sequence[Namer]) -> BySource:
@@ -93,11 +160,11 @@ class HashedValues:
         maybe = values.filter(("_" + values).str.contains(f"^{ODD_NUMBER}"))
         timely = ("_" + values).str.contains(f"{BOOLEAN_OR_TIME}|{DATE}").any()
         matters = timely or (meanings(maybe) != maybe).any()
-        return cls(frozenset(values) if len(values) <= MOST_HASHED_VALUES else None, matters)
+        return cls(frozenset(values) if len(values) <= MOST_KEPT_VALUES else None, matters)
 
     def __add__(self, other: HashedValues) -> HashedValues:
         both = None if self.values is None or other.values is None else self.values | other.values
-        both = None if both is None or len(both) > MOST_HASHED_VALUES else both
+        both = None if both is None or len(both) > MOST_KEPT_VALUES else both
         return HashedValues(both, self.spelling_matters or other.spelling_matters)
 
     @classmethod

@@ -12,11 +12,14 @@ from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
 from pyspark.sql import functions as sql
+from upath import UPath
 
+from ftops.artifacts import last_uses
 from ftops.artifacts import names as name_files
-from ftops.artifacts.names import NameFile, NameList, NameWriter
+from ftops.artifacts.names import NameList, NameWriter
 from ftops.artifacts.paths import Folder
-from ftops.engines.base import Admission, KeyTotals
+from ftops.artifacts.run_counts import read_counts
+from ftops.engines.base import Admission, Growth, KeyTotals
 from ftops.engines.spark.tasks import numbers_in, prepared_executor
 from ftops.errors import InputError, TooLarge
 from ftops.libs import Array, np, pa, pl
@@ -58,6 +61,15 @@ def _index(engine: SparkEngine, names: NameList) -> Any:
 
     # Spark takes a short range for a small table, and would broadcast the whole index.
     return engine.numbers(len(files)).mapInArrow(emit, "name string, index long").hint("merge")
+
+
+def _earlier(engine: SparkEngine, files: Sequence[UPath]) -> Any:
+    def emit(batches: Iterable[Any]) -> Iterator[Any]:
+        for number in numbers_in(batches):
+            yield from _arrow(read_counts(files[number]))
+
+    counts = engine.numbers(len(files)).mapInArrow(emit, "name string, count long")
+    return counts.groupBy("name").agg(sql.sum("count").alias("earlier")).hint("merge")
 
 
 def _ranked(engine: SparkEngine, frame: Any, *order: Any) -> Any:
@@ -102,19 +114,56 @@ class ClusterTotals(KeyTotals):
         with self._engine.stage("count", self._engine.partitions):
             return pl.DataFrame(self._counts.toArrow())
 
-    def new_names(self, known: NameList, admission: Admission, writer: NameWriter) -> NameList:
+    def growth(self, known: NameList, admission: Admission, writer: NameWriter) -> Growth:
+        engine = self._engine
+        engine.persisted.append(self._counts.persist())
+        added = self._admitted(self._unknown(known), admission, writer)
+
+        def write_known(write: Callable[[Array], None]) -> None:
+            used = self._counts.join(_index(engine, known), "name").select("index")
+            block = sql.floor(sql.col("index") / last_uses.BLOCK)
+            self._in_groups(used, block, lambda _, own: write(own["index"].to_numpy()))
+
+        def write_waiting(write: Callable[[int, pl.DataFrame], None]) -> None:
+            waiting = self._unknown(known + added)
+            pieces = waiting.count() // name_files.CHUNK_NAMES + 1
+            self._in_groups(waiting, sql.pmod(sql.hash("name"), sql.lit(pieces)), write)
+
+        return Growth(added, write_known, write_waiting)
+
+    def _unknown(self, known: NameList) -> Any:
+        index = _index(self._engine, known) if known.files else None
+        return self._counts if index is None else self._counts.join(index, "name", "left_anti")
+
+    def _in_groups(
+        self, frame: Any, group: Any, write: Callable[[int, pl.DataFrame], None]
+    ) -> None:
+        def work(key: tuple[Any, ...], rows: Any) -> Any:
+            with prepared_executor():
+                write(key[0].as_py(), pl.DataFrame(rows))
+            return pa.table({"group": [key[0].as_py()]})
+
+        with self._engine.stage("record", self._engine.partitions):
+            frame.withColumn("group", group).groupBy("group").applyInArrow(
+                work, "group long"
+            ).collect()
+
+    def _admitted(self, new: Any, admission: Admission, writer: NameWriter) -> NameList:
         engine = self._engine
 
         def write(key: tuple[Any, ...], names: Any) -> Any:
             file = writer(key[0].as_py(), pl.Series(names["name"]).sort())
             return pa.table(
-                {"chunk": [key[0].as_py()], "count": [file.count], "sum": [file.checksum]}
+                {"chunk": [key[0].as_py()], "count": [file.count], "sum": [file.names.checksum]}
             )
 
         with engine.stage("number", engine.partitions):
-            new = self._counts.where(sql.col("count") >= admission.lowest_count)
-            if known.files:
-                new = new.join(_index(engine, known), "name", "left_anti")
+            if admission.earlier:
+                new = new.join(_earlier(engine, admission.earlier), "name", "left")
+                new = new.withColumn(
+                    "count", sql.col("count") + sql.coalesce("earlier", sql.lit(0))
+                )
+            new = new.where(sql.col("count") >= admission.lowest_count)
             if admission.groups:
                 new = _admitted_by_group(engine, new, admission.groups)
             if admission.room is not None:
@@ -123,9 +172,8 @@ class ClusterTotals(KeyTotals):
             chunk = sql.floor(sql.col("rank") / name_files.CHUNK_NAMES).alias("chunk")
             chunks = _ranked(engine, new.select("name"), "name").select("name", chunk)
             files = chunks.groupBy("chunk").applyInArrow(write, "chunk long, count long, sum long")
-            return NameList(
-                tuple(NameFile(writer.path(n), *rest) for n, *rest in sorted(files.collect()))
-            )
+            entries = ((writer.path(n).name, *rest) for n, *rest in sorted(files.collect()))
+            return NameList.of_entries(writer.folder, entries)
 
 
 @dataclass(frozen=True)

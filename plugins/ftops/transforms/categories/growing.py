@@ -1,38 +1,42 @@
-"""The options of a transform that keeps an index, and how a run grows that."""
+"""How a run grows an index."""
 
 from __future__ import annotations
 
 import logging
-from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, ClassVar, Generic, Literal, Self
+from typing import Any, Generic
 
-from pydantic import Field, model_validator
+from upath import UPath
 
-from ftops.artifacts.index_store import IndexStore, split_pin
-from ftops.artifacts.names import NameList, NameWriter
+from ftops.artifacts.index_store import IndexStore, Version
+from ftops.artifacts.last_uses import LastUses
+from ftops.artifacts.model_file import fingerprint
+from ftops.artifacts.names import NameList
+from ftops.artifacts.run_counts import RunCounts
 from ftops.columns.batch import Batch
 from ftops.core.dividing import fitting_memory
-from ftops.core.step import Transform
-from ftops.engines.base import Admission, KeyTotals
-from ftops.engines.table import Context, Table
+from ftops.core.recall import Fits, Overtaken
+from ftops.engines.base import Growth, KeyTotals
+from ftops.engines.table import Table
 from ftops.errors import InputError
 from ftops.libs import np, pl
 from ftops.transforms.categories.angel import find_angel_entries
+from ftops.transforms.categories.draft import Draft
 from ftops.transforms.categories.encoder import Encoder
 from ftops.transforms.categories.features import SourceColumn
+from ftops.transforms.categories.indexed import IndexedTransform
 from ftops.transforms.categories.keys import Keys
-from ftops.transforms.categories.model import E
-from ftops.transforms.categories.prior_index import (
-    PriorIndex,
+from ftops.transforms.categories.meanings import (
+    check_shapes,
     meanings_of,
     merged_meanings,
-    open_index,
     remembering,
-    scratch_writer,
 )
+from ftops.transforms.categories.model import E
+from ftops.transforms.categories.prior_index import PriorIndex, open_index, scratch_writer
+from ftops.transforms.categories.sealing import sealed
 from ftops.transforms.categories.trained_values import HashedValues
 
 log = logging.getLogger(__name__)
@@ -47,153 +51,159 @@ class Grown(Generic[E]):
     keys: Table[Keys]
     index: NameList
     result: dict[str, Any]
-
-    @classmethod
-    def of(cls, encoder: E, keys: Table[Keys], final: PriorIndex, added: int) -> Grown[E]:
-        result: dict[str, Any] = {"newFeatures": added}
-        if final.store and final.version:
-            number = final.version.number
-            result |= {"indexVersion": number, "index": f"{final.store.path}@{number}"}
-        return cls(replace(encoder, spellings=()), keys, final.names, result)
+    remarks: list[str]
+    origin: str
 
 
-class IndexedTransform(Transform):
-    feature_index: str | None = Field(
-        default=None,
-        description="An earlier `featureIndexs`, or an index store (`store@7` pins a version).",
-    )
-    index_store: str | None = Field(
-        default=None, description="A folder of versions that runs share."
-    )
-    mode: Literal["extend", "frozen"] | None = Field(
-        default=None, description="Add new values, which is the default, or none."
-    )
-    count_threshold: int = Field(
-        default=1, ge=1, description="Leave out new features in fewer rows."
-    )
+@dataclass(frozen=True)
+class Counted(Generic[E]):
+    encoder: E
+    keys: Table[Keys]
+    totals: KeyTotals
+    hashed: Hashed
 
-    path_options = ("feature_index", "index_store")
-    extra_keys: ClassVar[tuple[str, ...]] = (
-        "featureIndexs",
-        "numFeatures",
-        "newFeatures",
-        "unseen",
-        "index",
-        "indexVersion",
-    )
 
-    @model_validator(mode="after")
-    def _has_index(self) -> Self:
-        if self.mode == "frozen" and self.feature_index is None and self.index_store is None:
-            raise ValueError("frozen needs a feature_index or an index_store")
-        if self.index_store and split_pin(self.index_store)[1] is not None:
-            raise ValueError("index_store takes no @version; pin one with feature_index")
-        return self
+class Grower(Generic[E]):
+    """`plain` is the encoder that knows nothing of any index."""
 
-    @property
-    def learns(self) -> bool:
-        return self.mode != "frozen"
+    def __init__(self, job: IndexedTransform, table: Table[Batch], plain: E, earlier: Fits) -> None:
+        self._job, self._table, self._plain, self._earlier = job, table, plain, earlier
+        self._context = table.context
+        self._remarks: list[str] = []
+        self._result: dict[str, Any] = {}
 
-    @property
-    def publishes(self) -> bool:
-        return self.learns and self.index_store is not None
-
-    @abstractmethod
-    def admission(self, encoder: Any, prior: NameList, context: Context) -> Admission: ...
-
-    def check_counted(self, keys: Table[Keys], encoder: Any) -> None:
-        """The last chance to refuse a run's rows before the index grows."""
-
-    def grown(self, table: Table[Batch], plain: E) -> Grown[E]:
-        """`plain` is the encoder that knows nothing of any index."""
-        context, given, store = table.context, None, None
-        if self.feature_index is not None:
-            given = open_index(self.feature_index, context, plain)
-        if self.index_store is not None:
-            store = IndexStore(context.storage.path(self.index_store))
-        if self.mode == "frozen":
-            prior = PriorIndex.of_version(store, store.open(None)) if store and not given else given
+    def grown(self) -> Grown[E]:
+        job, context, given = self._job, self._context, None
+        if job.learns and job.count_days > 1 and not job.as_of:
+            raise InputError("count_days needs as_of: the date or time that the data belongs to.")
+        if job.feature_index is not None:
+            given = open_index(job.feature_index, context, self._plain)
+        store = IndexStore(context.storage.path(job.index_store)) if job.index_store else None
+        if not job.learns:
+            prior = self._opened(store, store.open(None)) if store and not given else given
             assert prior
-            encoder = matched(plain, table, prior)
-            return Grown.of(encoder, fitting_memory(table, encoder).map(encoder.read), prior, 0)
+            encoder = self._matched(prior)
+            keys = fitting_memory(self._table, encoder).map(encoder.read)
+            return self._finished(encoder, keys, prior, NameList())
         if store and not context.rehearses:
-            return self._extend_store(table, plain, store, given)
+            return self._extend_store(store, given)
         if store and (newest := store.newest()):
-            given = PriorIndex.of_version(store, newest)
+            given = self._opened(store, newest)
         prior = replace(given, store=None, version=None) if given else PriorIndex()
-        encoder = matched(plain, table, prior)
-        keys, counts, hashed = self._count(table, encoder)
-        added = self._new_names(counts, encoder, prior, context, scratch_writer(context))
-        final = PriorIndex(prior.names + added)
-        return Grown.of(encoder.with_hashed(hashed), keys, final, len(added))
+        counted = self._counted(self._matched(prior))
+        admission = job.admission(counted.encoder, prior.names, context)
+        added = counted.totals.growth(prior.names, admission, scratch_writer(context)).added
+        prior = prior if given else replace(prior, origin=fingerprint(added))
+        return self._finished(
+            counted.encoder.with_hashed(counted.hashed), counted.keys, prior, added
+        )
 
-    def _count(self, table: Table[Batch], encoder: E) -> tuple[Table[Keys], KeyTotals, Hashed]:
-        keys = fitting_memory(table, encoder).map(encoder.read)
-        keys = keys if table.context.divides else keys.cache()
-        counts = keys.parts.sum_by_key("count", partial(_with_reserved, encoder))
-        self.check_counted(keys, encoder)
-        if not any(source.hashed for source in encoder.sources):
-            return keys, counts, {}
-        return keys, counts, keys.parts.reduce("read", lambda own: own.hashed, _both)
+    def _opened(self, store: IndexStore, version: Version | None) -> PriorIndex:
+        if version and any(self._earlier.fresh.intersection(own) for own in version.fits.values()):
+            raise Overtaken
+        return PriorIndex.of_version(store, version)
 
-    def _new_names(
-        self, counts: KeyTotals, encoder: E, prior: PriorIndex, context: Context, writer: NameWriter
-    ) -> NameList:
-        return counts.new_names(prior.names, self.admission(encoder, prior.names, context), writer)
+    def _matched(self, prior: PriorIndex) -> E:
+        """The encoder that gives this index's names for the values that it has."""
+        schema, each = self._table.schema, self._context.engine.each
+        encoder = remembering(self._plain, prior, schema)
+        today = meanings_of(encoder, schema)
+        names = {*merged_meanings(prior, today), *prior.feature_names}
+        self._remarks = check_shapes(prior, today) if self._job.has_index else []
+        encoder = replace(encoder, feature_names=tuple(sorted(names)))
+        if not encoder.gives_ids:
+            encoder = replace(encoder, angel=find_angel_entries(prior.names, encoder.namers, each))
+        return encoder.matching(prior.names, schema, each)
 
-    def _extend_store(
-        self, table: Table[Batch], plain: E, store: IndexStore, seed: PriorIndex | None
+    def _counted(self, encoder: E) -> Counted[E]:
+        keys = fitting_memory(self._table, encoder).map(encoder.read)
+        keys = keys if self._context.divides else keys.cache()
+        totals = keys.parts.sum_by_key("count", partial(_with_reserved, encoder))
+        self._job.check_counted(keys, encoder)
+        is_hashed = any(source.hashed for source in encoder.sources)
+        hashed = keys.parts.reduce("read", lambda own: own.hashed, _both) if is_hashed else {}
+        return Counted(encoder, keys, totals, hashed)
+
+    def _finished(
+        self, encoder: E, keys: Table[Keys], prior: PriorIndex, added: NameList
     ) -> Grown[E]:
+        writer, each = scratch_writer(self._context), self._context.engine.each
+        names = sealed(prior.names + added, encoder, writer, each, len(prior.names))
+        result = {"newFeatures": len(added), **self._result}
+        if prior.store and prior.version:
+            number = prior.version.number
+            result |= {"indexVersion": number, "index": f"{prior.store.path}@{number}"}
+        return Grown(
+            replace(encoder, spellings=()), keys, names, result, self._remarks, prior.origin
+        )
+
+    def _extend_store(self, store: IndexStore, seed: PriorIndex | None) -> Grown[E]:
         """Publish the next version. When another run gets there first, renumber on top of its."""
-        context = table.context
+        job, context = self._job, self._context
         store.check_writable()
-        counted: tuple[E, Table[Keys], KeyTotals, Hashed] | None = None
+        counted: Counted[E] | None = None
         while True:
-            newest = PriorIndex.of_version(store, store.newest())
+            newest = self._opened(store, store.newest())
             if seed and newest.version:
                 _check_seeded(newest, seed)
             prior = seed if seed and not newest.version else newest
-            encoder = matched(plain, table, prior)
-            if counted is None or not _same_names(counted[0], encoder):
-                counted = encoder, *self._count(table, encoder)
-            _, keys, counts, hashed = counted
-            encoder = encoder.with_hashed(hashed)
-            meanings = merged_meanings(prior, meanings_of(encoder, table.schema))
+            encoder = self._matched(prior)
+            if counted is None or not _same_names(counted.encoder, encoder):
+                counted = self._counted(encoder)
+            encoder = encoder.with_hashed(counted.hashed)
+            meanings = merged_meanings(prior, meanings_of(encoder, self._table.schema))
+            draft = Draft(store, newest.version, encoder, meanings, self._earlier, context)
             if not newest.version:
                 log.warning("*** Creating a NEW index store at %s ***", store.path)
             if prior is seed:
-                store.publish(None, _copied(seed.names, store, context), context.run, meanings)
+                if draft.publish_seed(seed):
+                    self._earlier = replace(self._earlier, fresh=frozenset())
                 continue
-            added = self._new_names(counts, encoder, newest, context, store.writer())
-            version = newest.version
-            if not version or len(added) or meanings != version.config:
-                version = store.publish(version, added, context.run, meanings)
-            if version:
+            admission = job.admission(encoder, newest.names, context)
+            admission = replace(admission, earlier=self._window(store))
+            growth = counted.totals.growth(newest.names, admission, store.writer())
+            if version := draft.publish(newest.names, growth.added):
                 store.mark(version)
-                return Grown.of(encoder, keys, PriorIndex.of_version(store, version), len(added))
+                self._record(store, version, growth)
+                self._result["newFeatures"] = len(growth.added)
+                final = PriorIndex.of_version(store, version)
+                return self._finished(encoder, counted.keys, final, NameList())
 
+    def _window(self, store: IndexStore) -> list[UPath]:
+        """The counts of the other runs that the threshold takes in."""
+        if not (as_of := self._job.moment):
+            return []
+        counts, days = RunCounts(store.path), self._job.count_days
+        runs = counts.before(as_of, days)
+        self._result["countedRuns"] = len(runs) + 1
+        if len(runs) + 1 < days and counts.may_have_pruned(as_of, days):
+            self._remarks.append(
+                f"Runs counted for these {days} days: {len(runs) + 1}. The store keeps no counts "
+                "from so far back, so rerun the earlier days first if they are to count."
+            )
+        return counts.files(runs)
 
-def matched(plain: E, table: Table[Any], prior: PriorIndex) -> E:
-    """The encoder that gives this index's names for the values that it has."""
-    schema, each = table.schema, table.context.engine.each
-    encoder = remembering(plain, prior, schema)
-    names = {*merged_meanings(prior, meanings_of(encoder, schema)), *prior.feature_names}
-    encoder = replace(encoder, feature_names=tuple(sorted(names)))
-    if not encoder.gives_ids:
-        encoder = replace(encoder, angel=find_angel_entries(prior.names, encoder.namers, each))
-    return encoder.matching(prior.names, schema, each)
+    def _record(self, store: IndexStore, version: Version, growth: Growth) -> None:
+        """Keep what the run used, for a compaction, and what it counted, for later runs."""
+        counts, uses = RunCounts(store.path), LastUses(store.path, version.origin)
+        as_of = self._job.moment
+        if not (as_of or counts.turn):
+            return
+        writer = counts.writer(as_of, self._job.count_days) if as_of else None
+        note = partial(uses.note, as_of, writer.run.turn if writer else counts.turn)
+        growth.write_known(note)
+        note(np.arange(version.size - len(growth.added), version.size))
+        if writer:
+            growth.write_waiting(writer)
+            writer.finish()
+            counts.prune()
+        uses.merge()
 
 
 def _same_names(first: Encoder, second: Encoder) -> bool:
     """Whether counts taken under one hold for the other. Spellings are never taken for equal."""
     alike = first.namers == second.namers and first.spellings == second.spellings
     return alike and (first.angel is None) == (second.angel is None)
-
-
-def _copied(names: NameList, store: IndexStore, context: Context) -> NameList:
-    writer = store.writer()
-    files = context.engine.each("index", lambda n: names.write_chunk(n, writer), names.chunks())
-    return NameList(tuple(files))
 
 
 def _check_seeded(newest: PriorIndex, seed: PriorIndex) -> None:

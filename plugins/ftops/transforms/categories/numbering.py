@@ -8,15 +8,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property
 
 from ftops.artifacts.model_file import saved
-from ftops.artifacts.names import NameFile, NameList
+from ftops.artifacts.names import NameList
 from ftops.columns.vectors import offsets_of, ranges
 from ftops.engines.base import Each
 from ftops.engines.vocabulary import owners
 from ftops.errors import InputError, quoted
 from ftops.libs import Array, np, pl
+from ftops.transforms.categories.summary import Summary, searched
 
 MISSING, UNSEEN, FIRST_ID = 0, 1, 2
 
@@ -34,19 +35,29 @@ class Numbering:
 
     @classmethod
     def of(cls, index: NameList, features: Sequence[str], each: Each) -> Numbering:
-        found = each("index", partial(_runs, features), index.files)
-        run_owners, lengths = np.hstack([np.zeros((2, 0), np.int64), *found])
+        places = {feature: at for at, feature in enumerate(features)}
+
+        def recall(summary: Summary) -> list[tuple[str, int]] | None:
+            known = summary.runs and all(feature in places for feature, _ in summary.runs)
+            return summary.runs if known else None
+
+        found = searched(index, (), recall, lambda file: runs_of(file.read(), features), each)
+        runs = [(places[feature], length) for own in found for feature, length in own]
+        run_owners, lengths = np.array(runs, np.int64).reshape(-1, 2).T
         new = np.flatnonzero(np.diff(run_owners, prepend=-1))  # A file's end may cut a run.
         starts = np.append(offsets_of(lengths)[new], len(index))
-        runs = pl.DataFrame({"owner": run_owners[new], "length": np.diff(starts)})
-        before = runs.select(pl.col("length").cum_sum().over("owner") - pl.col("length"))
+        whole = pl.DataFrame({"owner": run_owners[new], "length": np.diff(starts)})
+        before = whole.select(pl.col("length").cum_sum().over("owner") - pl.col("length"))
         return cls(tuple(features), run_owners[new], starts, FIRST_ID + before["length"].to_numpy())
 
     def ids(self, positions: Array) -> Array:
         """Of positions in the index, among which -1 is a name that it lacks."""
-        shifts = np.append(UNSEEN + 1, self.first_ids - self.starts[:-1])
-        runs = np.searchsorted(self.starts[:-1], positions, side="right")
-        return np.asarray(positions + shifts[runs], np.int32)
+        runs = self.starts[:-1].searchsorted(positions, side="right")
+        return np.asarray(positions + self._shifts[runs], np.int32)
+
+    @cached_property
+    def _shifts(self) -> Array:
+        return np.append(UNSEEN + 1, self.first_ids - self.starts[:-1])
 
     def positions(self, feature: str) -> Array:
         """Of a feature's names, in the order of their ids."""
@@ -67,7 +78,8 @@ def owners_of(names: pl.Series, features: Sequence[str]) -> Array:
     return found
 
 
-def _runs(features: Sequence[str], file: NameFile) -> Array:
-    found = owners_of(file.read(), features)
+def runs_of(names: pl.Series, features: Sequence[str]) -> list[tuple[str, int]]:
+    found = owners_of(names, features)
     starts = np.flatnonzero(np.diff(found, prepend=-1))
-    return np.array([found[starts], np.diff(starts, append=len(found))])
+    lengths = np.diff(starts, append=len(found)).tolist()
+    return [(features[at], length) for at, length in zip(found[starts], lengths, strict=True)]

@@ -12,7 +12,6 @@ from ftops.artifacts.paths import Storage
 from ftops.columns.batch import Batch
 from ftops.columns.schema import Column, Schema
 from ftops.core.step import Results, RowFunction
-from ftops.engines.base import each_here
 from ftops.engines.resources import on_threads
 from ftops.engines.table import Table
 from ftops.libs import Array, np, pl
@@ -24,7 +23,6 @@ from ftops.transforms.categories.keys import Keys
 from ftops.transforms.categories.model import IndexedModel
 from ftops.transforms.categories.naming import GAP
 from ftops.transforms.categories.prior_index import scratch_writer
-from ftops.transforms.categories.row_encoder import row_namer
 
 
 @dataclass(frozen=True)
@@ -70,10 +68,8 @@ class StatisticModel(IndexedModel[ValueEncoder]):
         return schema.with_results(self.outputs, "number" if is_float else "integer")
 
     def row_function(self, schema: Schema) -> RowFunction:
-        name_row, positions = row_namer(self.reading_for(schema, each_here), schema), self.positions
-        return lambda cells: [
-            self.statistics.item(positions.get(name, -1)) for (name,) in name_row(cells)
-        ]
+        name_row, find = self.row_namer(schema), self.find_names
+        return lambda cells: self.statistics[find([name for (name,) in name_row(cells)])].tolist()
 
 
 class StatisticTransform(InPlaceTransform):

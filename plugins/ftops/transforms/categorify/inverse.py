@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 from ftops.columns.batch import Batch
 from ftops.columns.fields import Field
 from ftops.columns.schema import Column, Schema
+from ftops.columns.shapes import Shape
 from ftops.columns.values import as_text, to_declared
 from ftops.columns.vectors import lists
 from ftops.core.reading import Inputs, Reading
 from ftops.core.step import Results, Step
-from ftops.engines.vocabulary import Lookup
+from ftops.engines.lookup import Lookup
 from ftops.errors import quoted
 from ftops.libs import Array, np, pl
 from ftops.transforms.categories.naming import Namer, unescaped
@@ -105,6 +107,9 @@ class Decoding(Step[CheckedIds]):
             lists(values.gather(ids), lengths) if field.listed else values.gather(ids)
             for field, values, (ids, lengths) in columns
         ]
+
+    def shapes(self, schema: Schema, learned: bool) -> Mapping[Column, Shape]:
+        return dict.fromkeys(self.outputs, ())
 
     def output_schema(self, schema: Schema) -> Schema:
         return schema if schema.sparse else schema.without(self.crosses).with_fields(self._fields)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, ClassVar
 
 from ftops.artifacts.model_file import saved
@@ -12,17 +11,17 @@ from ftops.artifacts.paths import Folder
 from ftops.columns.batch import Batch
 from ftops.columns.fields import Field
 from ftops.columns.schema import Column, Schema
+from ftops.columns.shapes import Shape, combined
 from ftops.columns.vectors import lists
 from ftops.core.step import Results, RowFunction, Step
-from ftops.engines.base import Each, each_here
+from ftops.engines.base import Each
 from ftops.libs import Array, np, pl
 from ftops.transforms.categories.coding import Codes
 from ftops.transforms.categories.encoder import Encoder
 from ftops.transforms.categories.index_text import write_index
 from ftops.transforms.categories.keys import Keys
 from ftops.transforms.categories.model import IndexedModel
-from ftops.transforms.categories.numbering import FIRST_ID, MISSING, UNSEEN, Numbering
-from ftops.transforms.categories.row_encoder import row_namer
+from ftops.transforms.categories.numbering import FIRST_ID, MISSING, Numbering
 from ftops.transforms.categorify.inverse import Decoding, Ids
 
 
@@ -40,10 +39,18 @@ class IdEncoder(Encoder):
 @dataclass(frozen=True)
 class CategorifyModel(IndexedModel[IdEncoder]):
     numbering: Numbering
+    origin: str = ""
+    """Stays the same as the index grows."""
+
+    is_index: ClassVar[bool] = True
 
     @property
     def outputs(self) -> Sequence[Column]:
         return [feature.output for feature in self.encoder.features]
+
+    @property
+    def index_origin(self) -> str:
+        return self.origin
 
     @property
     def cardinalities(self) -> dict[str, int]:
@@ -64,17 +71,24 @@ class CategorifyModel(IndexedModel[IdEncoder]):
         schema = schema.with_results(self.outputs, "integer")
         return schema.with_fields(Field.typed(name, "integer", listed=True) for name in listed)
 
-    @cached_property
-    def _ids(self) -> Mapping[str, int]:
-        ids = self.numbering.ids(np.arange(len(self.index))).tolist()
-        return dict(zip(self.lookup.series().to_list(), ids, strict=True))
+    def shapes(self, schema: Schema, learned: bool) -> Mapping[Column, Shape]:
+        ids = self.shaped_by(self.origin)
+        return {
+            own.output: combined([ids, *(schema.shape(source.column) for source in own.sources)])
+            for own in self.encoder.features
+        }
+
+    def renumbered(self, positions: Array) -> Array:
+        return self.numbering.ids(positions)
 
     def row_function(self, schema: Schema) -> RowFunction:
-        encoder, ids = self.reading_for(schema, each_here), self._ids
-        name_row, listed = row_namer(encoder, schema), [own.is_listed for own in encoder.features]
+        name_row, find = self.row_namer(schema), self.find_names
+        listed = [own.is_listed for own in self.encoder.features]
 
         def encode(cells: list[Any]) -> list[Any]:
-            found = ([ids.get(name, UNSEEN) for name in own if name] for own in name_row(cells))
+            named = name_row(cells)
+            ids = iter(find([name for own in named for name in own if name]))
+            found = ([next(ids) for name in own if name] for own in named)
             pairs = zip(found, listed, strict=True)
             return [own if several else own[0] if own else MISSING for own, several in pairs]
 

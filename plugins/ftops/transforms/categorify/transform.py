@@ -8,14 +8,16 @@ from ftops.artifacts.names import NameList
 from ftops.artifacts.paths import Storage
 from ftops.columns.batch import Batch
 from ftops.columns.schema import Schema
+from ftops.core.recall import Fits
 from ftops.core.step import Fitted
 from ftops.engines.base import Admission
 from ftops.engines.table import Context, Table
-from ftops.errors import InputError
+from ftops.errors import InputError, quoted
 from ftops.option_types import ColumnList
 from ftops.transforms.categories.features import SourceColumn
-from ftops.transforms.categories.growing import IndexedTransform
+from ftops.transforms.categories.growing import Grower
 from ftops.transforms.categories.in_place import InPlaceTransform
+from ftops.transforms.categories.indexed import WHEN_FULL, IndexedTransform
 from ftops.transforms.categories.numbering import Numbering
 from ftops.transforms.categorify.model import CategorifyModel, IdEncoder
 
@@ -39,14 +41,21 @@ class Categorify(IndexedTransform, InPlaceTransform):
         features = self.features(schema, lambda c: SourceColumn.of(c, schema, c in split))
         return IdEncoder(features, tuple(sorted(feature.name for feature in features)))
 
-    def fit(self, table: Table[Batch]) -> Fitted:
-        grown = self.grown(table, self.reading(table.schema, table.context.storage))
+    def fit_after(self, table: Table[Batch], earlier: Fits) -> Fitted:
+        plain = self.reading(table.schema, table.context.storage)
+        grown = Grower(self, table, plain, earlier).grown()
         names = grown.encoder.feature_names
         numbering = Numbering.of(grown.index, names, table.context.engine.each)
-        model = CategorifyModel(grown.encoder, grown.index, numbering)
+        model = CategorifyModel(grown.encoder, grown.index, numbering, grown.origin)
         if max(model.cardinalities.values()) > MOST_IDS:
             raise InputError("A column has more values than an int32 holds. Pass max_features.")
-        return Fitted(model, grown.keys, grown.result)
+        remarks, most = list(grown.remarks), self.max_features if self.learns else None
+        if full := [
+            own.name for own in plain.features if most and numbering.size(own.name) >= most
+        ]:
+            which = quoted(full[0]) + (f" and {len(full) - 1} more" if full[1:] else "")
+            remarks.append(f"The index is full for {which}, at max_features={most}. {WHEN_FULL}")
+        return Fitted(model, grown.keys, grown.result, remarks=remarks)
 
     def admission(self, encoder: IdEncoder, prior: NameList, context: Context) -> Admission:
         if self.max_features is None:

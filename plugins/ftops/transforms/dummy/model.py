@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar
 
 from ftops.artifacts.model_file import saved
 from ftops.artifacts.paths import Folder
@@ -12,16 +12,16 @@ from ftops.columns.batch import Batch
 from ftops.columns.fields import Vector
 from ftops.columns.labels import is_positive_cell
 from ftops.columns.schema import TARGET, Column, Schema
+from ftops.columns.shapes import Shape
 from ftops.columns.vectors import Vectors
 from ftops.core.reading import Inputs, Reading
 from ftops.core.step import RowFunction, Step
-from ftops.engines.base import Each, each_here
-from ftops.engines.vocabulary import Lookup
+from ftops.engines.base import Each
+from ftops.engines.lookup import Lookup
 from ftops.errors import quoted
 from ftops.libs import Array, np
 from ftops.transforms.categories.index_text import write_index
 from ftops.transforms.categories.model import IndexedModel
-from ftops.transforms.categories.row_encoder import row_namer
 from ftops.transforms.dummy.reading import DummyEncoder, Instances
 from ftops.transforms.dummy.rows import vectors_of
 from ftops.transforms.selection import Selection
@@ -34,6 +34,8 @@ class DummyModel(IndexedModel[DummyEncoder]):
     numeric_indices: tuple[int, ...] = ()
     other_indices: tuple[int, ...] = ()
     """For each feature, the index of its rare and unseen values, or -1."""
+
+    is_index: ClassVar[bool] = True
 
     @property
     def outputs(self) -> Sequence[Column]:
@@ -72,11 +74,12 @@ class DummyModel(IndexedModel[DummyEncoder]):
         vector = Vector(0, len(self.index), indexed=True, valued=bool(self.numeric_indices))
         return Schema((self.encoder.target_field(schema), *kept), vector=vector)
 
+    def shapes(self, schema: Schema, learned: bool) -> Mapping[Column, Shape]:
+        return {}
+
     def row_function(self, schema: Schema) -> RowFunction:
-        encoder, positions = self.reading_for(schema, each_here), self.positions
-        name_row = row_namer(encoder, schema)
+        encoder, name_row, find = self.encoder, self.row_namer(schema), self.find_names
         read_numbers = Selection(encoder.numbers).row_reader(schema)
-        others = self.other_indices or [-1] * len(encoder.features)
         field, label = schema.field(encoder.target), encoder.positive_label
 
         def encode(row: list[Any]) -> list[Any]:
@@ -85,8 +88,13 @@ class DummyModel(IndexedModel[DummyEncoder]):
                 positive = is_positive_cell(target, field, label)
                 target = None if positive is None else int(positive)
             target = target.strip() if isinstance(target, str) else target
-            named = zip(name_row(cells), others, strict=True)
-            found = {positions.get(name, other) for own, other in named for name in own if name}
+            named = name_row(cells)
+            positions = find([name for own in named for name in own if name])
+            found = set(positions)
+            if self.other_indices and -1 in found:
+                pairs = zip(named, self.other_indices, strict=True)
+                others = (other for own, other in pairs for name in own if name)
+                found.update(other for other, at in zip(others, positions, strict=True) if at < 0)
             found.discard(-1)
             if not encoder.numbers:
                 return [target, *sorted(found)]

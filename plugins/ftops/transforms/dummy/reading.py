@@ -114,4 +114,4 @@ class DummyEncoder(Encoder):
             batch, values = keys.batch, values[:, np.isin(batch.records, keys.batch.records)]
         kept = {name: batch.cells(name) for name in self.keep if name in batch.columns}
         rest = Batch(Schema(()), {TARGET: self.targets(batch), **kept}, batch.records, batch.ledger)
-        return Instances(rest, keys.keys, keys.features, keys.is_key, keys.hashed, values=values)
+        return Instances(**vars(replace(keys, batch=rest)), values=values)

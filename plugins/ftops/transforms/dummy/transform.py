@@ -9,22 +9,25 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from ftops.artifacts.names import NameFile, NameList
+from ftops.artifacts.names import NameList
 from ftops.artifacts.paths import Storage
 from ftops.columns.batch import Batch
 from ftops.columns.fields import Field as TypedField
 from ftops.columns.schema import INDICES, LABEL, TARGET, VALUES, Column, Schema
 from ftops.columns.values import missing_values, to_numbers
+from ftops.core.recall import Fits
 from ftops.core.runner import with_row_numbers
 from ftops.core.step import Fitted
-from ftops.engines.base import Admission, Each
+from ftops.engines.base import Admission
+from ftops.engines.name_hashes import positions_in
 from ftops.engines.table import Context, Table
 from ftops.errors import InputError, quoted
 from ftops.libs import Array, pl
 from ftops.option_types import AnyColumns, ColumnList, ConfigSource, Crosses, Texts, Word
 from ftops.sampling.draws import sample
 from ftops.transforms.categories.features import TI_ONE_SKIPS, SourceColumn, features_of
-from ftops.transforms.categories.growing import IndexedTransform
+from ftops.transforms.categories.growing import Grower
+from ftops.transforms.categories.indexed import WHEN_FULL, IndexedTransform
 from ftops.transforms.categories.keys import Keys
 from ftops.transforms.dummy.config import DummyConfig
 from ftops.transforms.dummy.model import DummyModel
@@ -176,14 +179,14 @@ class Dummy(IndexedTransform):
 
         return check
 
-    def fit(self, table: Table[Batch]) -> Fitted:
+    def fit_after(self, table: Table[Batch], earlier: Fits) -> Fitted:
         if self._target(table.schema) is None:
             table = with_row_numbers(table, self.label_item)
         plain = self.reading(table.schema, table.context.storage)
         if self.learns:
             table = sample(table, self.neg_sample_rate, "negatives", partial(_negatives, plain))
-        grown = self.grown(table.map(plain.with_targets), plain)
-        indices = _indices(grown.encoder.reserved, grown.index, table.context.engine.each)
+        grown = Grower(self, table.map(plain.with_targets), plain, earlier).grown()
+        indices = _indices(grown.encoder.reserved, grown.index)
         for name in (name for name in grown.encoder.reserved if name not in indices):
             raise InputError(f"The index has no {quoted(name)}. Extend it with the same options.")
         model = DummyModel(
@@ -193,7 +196,13 @@ class Dummy(IndexedTransform):
             tuple(indices[name] for name in plain.numeric_names),
             tuple(indices.get(name or "", -1) for name in plain.others) if self.other else (),
         )
-        return Fitted(model, grown.keys, grown.result)
+        is_full = self.learns and self.max_features and len(grown.index) >= self.max_features
+        full = (
+            [f"The index is full, at max_features={self.max_features}. {WHEN_FULL}"]
+            if is_full
+            else []
+        )
+        return Fitted(model, grown.keys, grown.result, remarks=[*grown.remarks, *full])
 
     def admission(self, encoder: DummyEncoder, prior: NameList, context: Context) -> Admission:
         room = None
@@ -201,9 +210,7 @@ class Dummy(IndexedTransform):
             if (slots := sum(own.buckets or 0 for own in encoder.features)) > self.max_features:
                 raise InputError(f"max_features leaves no room for the config's {slots:,} buckets.")
             room = max(self.max_features - len(prior), 0)
-            new = len(encoder.reserved) - len(
-                _indices(encoder.reserved, prior, context.engine.each)
-            )
+            new = len(encoder.reserved) - len(_indices(encoder.reserved, prior))
             if new and new + (0 if prior.files else slots) > room:
                 raise InputError(
                     "max_features leaves no room for the indices of numeric and other."
@@ -216,7 +223,7 @@ class Dummy(IndexedTransform):
         return Admission(self.count_threshold, room, groups if differ else {})
 
     def check_counted(self, keys: Table[Keys], encoder: DummyEncoder) -> None:
-        has_index = bool(self.feature_index or self.index_store)
+        has_index = self.has_index
         if encoder.positive_label is not None and not (has_index and self.mode):
             if not keys.parts.reduce("read", lambda own: own.batch.cells(TARGET).sum()):
                 raise InputError(
@@ -235,15 +242,10 @@ class Dummy(IndexedTransform):
                 )
 
 
-def _indices(names: Sequence[str], index: NameList, each: Each) -> dict[str, int]:
+def _indices(names: Sequence[str], index: NameList) -> dict[str, int]:
     """Of those names that the index has."""
-
-    def found(place: tuple[int, NameFile]) -> list[tuple[Any, ...]]:
-        own = place[1].read().to_frame("name").with_row_index(offset=place[0])
-        return own.filter(pl.col("name").is_in(names)).rows()
-
-    files = list(index.with_starts()) if names else []
-    return {name: number for own in each("index", found, files) for number, name in own}
+    positions = positions_in(index, names).tolist()
+    return {name: at for name, at in zip(names, positions, strict=True) if at >= 0}
 
 
 def _first(first: object, second: object) -> Any:

@@ -1,19 +1,23 @@
-"""`ftops index`: looking into an index store."""
+"""`ftops index`: the commands for an index store."""
 
 from __future__ import annotations
 
+import json
 import sys
 from collections.abc import Iterator
+from typing import Any
 
 import click
 
 from ftops.artifacts.index_store import IndexStore, Version, split_pin
 from ftops.artifacts.paths import Storage
+from ftops.cli.jobs import flag
 from ftops.engines.base import each_here
+from ftops.jobs.compacting import CompactIndex
 from ftops.libs import pl
 from ftops.transforms.categories.index_text import index_lines, write_entries
+from ftops.transforms.categories.meanings import gives_ids
 from ftops.transforms.categories.numbering import Numbering
-from ftops.transforms.categories.prior_index import gives_ids
 
 
 def _open(location: str) -> tuple[IndexStore, Version]:
@@ -31,7 +35,7 @@ def _lines(location: str) -> Iterator[pl.DataFrame]:
 
 @click.group()
 def index() -> None:
-    """Look into an index store. STORE@7 means version 7."""
+    """Look into an index store, or compact it. STORE@7 means version 7."""
 
 
 @index.command()
@@ -73,3 +77,15 @@ def export(store: str, file: str) -> None:
     with click.open_file(file, "wb", atomic=file != "-") as out:
         for lines in chunks:
             write_entries(lines, out)
+
+
+@index.command(params=[flag(*item) for item in CompactIndex.model_fields.items()])
+@click.argument("store")
+@click.argument("new_store")
+def compact(store: str, new_store: str, **flags: Any) -> None:
+    """Write NEW_STORE without the features that no recent run has used."""
+    from ftops.api import run
+
+    click.echo(
+        json.dumps(run(CompactIndex(**flags), store, new_store), indent=2, ensure_ascii=False)
+    )

@@ -75,3 +75,23 @@ def test_a_store_grows_on(bench):
     result = bench.run(dummy(index_store=store, mode="extend"), "1,a\n0,day7\n")
     assert decoded(result) == [("1", {"f1_a"}), ("0", {"f1_day7"})]
     assert (index(result)["f1_day7"], index(result)["f1_a"], result["indexVersion"]) == (6, 18, 19)
+
+
+def test_a_store_keeps_its_fit_its_counts_and_its_last_uses(bench):
+    store = shutil.copytree(KEPT.with_name("format_2") / "store", bench.path())
+    encode = {"target": "y", "columns": "price,city", "count_threshold": 2, "count_days": 7}
+    steps = [
+        {"discrete": {"columns": "price", "bins": 2}},
+        {"dummy": {**encode, "index_store": store}},
+    ]
+    job = ftops.Pipeline(config={"steps": steps}, as_of="2027-01-06")
+    result = bench.run(job, "y,price,city\n0,3,Rome\n1,4,Rome2\n1,5,Bern\n")
+    assert text(result) == "0,3,5\n1,3\n1,3,4\n"
+    assert ftops.run(ftops.CompactIndex(unused_days=3), store, bench.path())["dropped"] == 1
+
+
+def test_a_model_is_still_found_by_its_saved_hashes():
+    model = ftops.load(KEPT.with_name("format_2") / "chunked-model")
+    rows = [1, 1, "Oslo"], [1, 9, 7], [1, 9, "Bern"], [1, 1, "Rome"]
+    found = [sorted(map(int, model.transform_row(row)[1:])) for row in rows]
+    assert found == [[1, 2], [0, 3], [3, 4], [2]]

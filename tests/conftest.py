@@ -22,7 +22,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-pytest_plugins = ["tests.servers"]
+pytest_plugins = ["tests.servers", "tests.clouds"]
 
 
 @pytest.fixture

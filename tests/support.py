@@ -8,6 +8,7 @@ import math
 from pathlib import Path
 
 import numpy as np
+import pyarrow.parquet as pq
 
 import ftops
 
@@ -159,3 +160,15 @@ def every_transform():
         "drop": ftops.Drop(columns="2"),
         "pipeline": ftops.Pipeline(config={"steps": steps}),
     }
+
+
+def copy_of(bench, given, **options):
+    """The rows that ftops reads from an input, as Arrow, and the result of that job."""
+    options.setdefault("output_format", "parquet")
+    given = given if isinstance(given, list) else str(given)
+    result = ftops.run(ftops.Derive(config={"added": "1"}), given, bench.path(), **options)
+    return pq.read_table(result["data"]).drop_columns("added"), result
+
+
+def attention(result):
+    return json.loads(Path(result["report"]).with_suffix(".json").read_bytes())["attention"]

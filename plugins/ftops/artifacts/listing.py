@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cache
 
@@ -19,6 +20,16 @@ Wanted = Callable[[str], bool]
 def is_visible(name: str) -> bool:
     """As in Spark, `_day=1` is a partition, and `_SUCCESS` is not data."""
     return not name.startswith(".") and (not name.startswith("_") or "=" in name)
+
+
+@dataclass(frozen=True)
+class Only:
+    """Wants so few folders that it pays to list them one by one, and the others not at all."""
+
+    allows: Wanted
+
+    def __call__(self, name: str) -> bool:
+        return is_visible(name) and self.allows(name)
 
 
 def _entries(folder: UPath, wanted: Wanted) -> Iterator[tuple[str, File | None]]:
@@ -36,7 +47,7 @@ def _entries(folder: UPath, wanted: Wanted) -> Iterator[tuple[str, File | None]]
 
 def walk(folder: UPath, wanted: Wanted = lambda _: True) -> dict[str, File]:
     """Every file below a folder, by relative name."""
-    if folder.protocol not in ("s3", "s3a"):
+    if folder.protocol not in ("s3", "s3a") or isinstance(wanted, Only):
         return dict(_below(folder, wanted, ())) if exists(folder) else {}
     # S3 lists all depths in one request, and its client passes errors on.
     found = folder.fs.find(folder.path, detail=True).items()
@@ -63,12 +74,12 @@ def _real(path: UPath) -> str:
     return os.path.realpath(path.path) if is_local(path) else path.path
 
 
-def data_files(path: UPath) -> list[File]:
+def data_files(path: UPath, wanted: Wanted = is_visible) -> list[File]:
     """The visible files of a file, folder or glob, each once, in natural order."""
     if is_file(path):
         return [stat(path)]
     root = glob_root(path)
-    found = _matching(root, path.parts[len(root.parts) :]) if is_dir(root) else ()
+    found = _matching(root, path.parts[len(root.parts) :], wanted) if is_dir(root) else ()
     files = _each_once(found) if is_local(path) else {file.path.path: file for file in found}
     return sorted(files.values(), key=lambda file: _natural(str(file.path)))
 
@@ -86,22 +97,22 @@ def _each_once(files: Iterable[File]) -> dict[str, File]:
     return once
 
 
-def _matching(folder: UPath, pattern: Sequence[str]) -> Iterator[File]:
+def _matching(folder: UPath, pattern: Sequence[str], wanted: Wanted) -> Iterator[File]:
     if not pattern or list(pattern) == ["**"]:
-        yield from walk(folder, is_visible).values()
+        yield from walk(folder, wanted).values()
         return
     first, *rest = pattern
     if first == "**":
-        names = walk(folder, is_visible).items()
+        names = walk(folder, wanted).items()
         yield from (file for name, file in names if _matches_a_tail(name.split("/"), rest))
         return
     if exists(folder / first):  # A part that exists is literal.
         entries = [(first, None if is_dir(folder / first) else stat(folder / first))]
     else:
-        entries = list(_entries(folder, lambda name: is_visible(name) and fnmatchcase(name, first)))
+        entries = list(_entries(folder, lambda name: wanted(name) and fnmatchcase(name, first)))
     for name, file in entries:
         if file is None:
-            yield from _matching(folder / name, rest)
+            yield from _matching(folder / name, rest, wanted)
         elif not rest:
             yield file
 

@@ -25,9 +25,8 @@ def with_partitions(source: Source, root: UPath) -> Source:
     files = list(dict.fromkeys(segment.shown for part in source.parts for segment in part.segments))
     if files == [str(root)]:
         return source
-    while "=" in root.name:
-        root = root.parent
-    values = [_values(file, str(root)) for file in files]
+    top = above_partitions(root)
+    values = [folder_values(file, top) for file in files]
     for file, own in zip(files, values, strict=True):
         if odd := own.keys() ^ values[0].keys():
             raise InputError(
@@ -42,11 +41,17 @@ def with_partitions(source: Source, root: UPath) -> Source:
         texts = pl.Series([own[key] for own in values], dtype=pl.String)
         whole = texts.cast(pl.Int64, strict=False).cast(pl.String).equals(texts)
         fields.append(replace(Field.typed(key, "integer" if whole else "text"), row_label=True))
-    partitions = Partitions(str(root), keys)
+    partitions = Partitions(top, keys)
     return replace(source, schema=source.schema.with_fields(fields), around=partitions.around)
 
 
-def _values(file: str, root: str) -> Mapping[str, str | None]:
+def above_partitions(root: UPath) -> str:
+    while "=" in root.name:
+        root = root.parent
+    return str(root)
+
+
+def folder_values(file: str, root: str) -> Mapping[str, str | None]:
     folders = file.removeprefix(root).split("/")[:-1]
     pairs = [folder.split("=", 1) for folder in folders if "=" in folder]
     return {unquote(key): None if text == NULL_PARTITION else unquote(text) for key, text in pairs}
@@ -71,7 +76,7 @@ class PartitionedReader(Reader):
 
     def read(self, origin: PartOrigin) -> Batch:
         root, keys, schema = self.partitions.root, self.partitions.keys, origin.scan.schema
-        runs = groupby(origin.part.segments, lambda segment: _values(segment.shown, root))
+        runs = groupby(origin.part.segments, lambda segment: folder_values(segment.shown, root))
         folders = [(values, tuple(segments)) for values, segments in runs]
         stored = schema.without(schema.names[-len(keys) :])
         # Several folders' columns must be of one type, so none is parsed ahead of the others.
@@ -102,5 +107,5 @@ def _joined(batches: list[Batch], origin: PartOrigin) -> Batch:
         records.append(batch.records + start)
         start += len(batch) + len(faults)
     schema = origin.scan.schema
-    columns = {name: pl.concat([batch.cells(name) for batch in batches]) for name in schema.names}
+    columns = {n: pl.concat([batch.cells(n) for batch in batches]) for n in batches[0].columns}
     return Batch(schema, columns, np.concatenate(records), ledger)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import IO
 
@@ -10,7 +11,7 @@ from ftops.artifacts.lineage import Lineage
 from ftops.artifacts.manifest import Dataset
 from ftops.columns.batch import Batch
 from ftops.columns.fields import Field, Vector
-from ftops.columns.schema import INDICES, LABEL, TARGET, Schema
+from ftops.columns.schema import INDICES, LABEL, TARGET, Column, Schema
 from ftops.columns.values import NO_TARGET, as_text, to_numbers, unusable_ids, with_decimal_point
 from ftops.columns.vectors import Vectors, entry_order, lists
 from ftops.errors import InputError, quoted
@@ -111,15 +112,16 @@ class LibsvmSink(Sink):
         elif len(batch):
             _write_instances(batch, file)
 
+    def places(self, columns: Iterable[Column]) -> dict[Column, int]:
+        named = {name: at for at, name in enumerate(self.schema.features)}
+        return {
+            c: c if isinstance(c, int) else named[c]
+            for c in columns
+            if c in named or self.schema.sparse
+        }
+
     def dataset(self, rows: int, lineage: Lineage) -> Dataset:
-        schema = self.schema
-        places = {name: at for at, name in enumerate(schema.features)}
-        binned = [
-            c if isinstance(c, int) else places[c]
-            for c in schema.binned
-            if c in places or schema.sparse
-        ]
-        changes = {"binned": binned, "row_labels": [], "width": schema.span.stop + schema.indexed}
+        changes = {"row_labels": [], "width": self.schema.span.stop + self.schema.indexed}
         return super().dataset(rows, lineage).model_copy(update=changes)
 
 

@@ -137,15 +137,17 @@ def _newlines(path: UPath, start: int, end: int) -> int:
 def with_line_numbers(parts: list[Part], each: Each) -> list[Part]:
     """Count lines once, so that many bad rows need not each count from the top of their file."""
     segments = [segment for part in parts for segment in part.segments]
-    if all(segment.first_line is not None for segment in segments):
+    cut = {segment.file for segment in segments if segment.first_line is None}
+    if not cut:
         return parts
-    counts = iter(each("read", lambda segment: read_lines(segment).count(b"\n"), segments))
+    uncounted = [segment for segment in segments if segment.file in cut]
+    counts = iter(each("read", lambda segment: read_lines(segment).count(b"\n"), uncounted))
     line, numbered = 1, []
     for part in parts:
         members = []
         for segment in part.segments:
             line = segment.first_line or line
             members.append(replace(segment, first_line=line))
-            line += next(counts)
+            line += next(counts) if segment.file in cut else 0
         numbered.append(replace(part, segments=tuple(members)))
     return numbered

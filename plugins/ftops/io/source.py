@@ -63,10 +63,14 @@ class Scan:
     keys: Collection[Column] | None = None
     """For a job that only copies rows: the columns that it reads. Each row's text is kept."""
     set_aside: bool = False
+    idle: frozenset[str] = frozenset()
+    """Columns that a reader may leave out, as no step reads them."""
 
 
 class Reader(ABC):
     advice = ADVICE
+    reads_columns_apart = False
+    """Whether a column that is left out costs nothing."""
 
     @abstractmethod
     def read(self, origin: PartOrigin) -> Batch: ...
@@ -102,6 +106,11 @@ class PartOrigin:
             column = self.own_schema.names[self.scan.schema.positions[column]]
         return self.own_schema.label(column)
 
+    def idle_columns(self, names: Collection[str]) -> Mapping[str, pl.Series]:
+        """Some that were left out, with a cell for each record."""
+        others = frozenset(self.scan.schema.names).difference(names)
+        return self.reader.read(replace(self, scan=replace(self.scan, idle=others))).columns
+
     def as_written(self) -> Mapping[str, pl.Series]:
         return self.reader.as_written(self) if self.scan.spelt else {}
 
@@ -115,6 +124,12 @@ class Source:
     lineage: Lineage = field(default_factory=lambda: Lineage(""))
     around: Callable[[Reader], Reader] | None = None
     """Wraps the reader, to add columns that the files themselves lack."""
+    lacking: Mapping[str, str] = field(default_factory=dict)
+    """For each column that is not in all files, one that lacks it."""
+
+    @property
+    def whole_reader(self) -> Reader:
+        return self.around(self.reader) if self.around else self.reader
 
     def declaring(self, options: FitOptions) -> Source:
         """With the user's `types` and `missing`."""
@@ -140,14 +155,14 @@ class Source:
         return self
 
     def table(self, context: Context, scan: Scan) -> Table[Batch]:
-        reader = self.around(self.reader) if self.around else self.reader
-        schema, parts = self.schema, self.parts
+        reader, schema, parts = self.whole_reader, self.schema, self.parts
         if scan.set_aside:
             parts = with_line_numbers(parts, context.engine.each)
         batches = context.engine.parts(parts).map(
             lambda p: PartOrigin(reader, schema, scan, p).read()
         )
-        return Table(batches, scan.schema, context, self.lineage.draws)
+        lacking = {scan.schema.names[schema.positions[n]]: f for n, f in self.lacking.items()}
+        return Table(batches, scan.schema, context, self.lineage.draws, lacking)
 
 
 def with_span(table: Table[Batch]) -> Table[Batch]:

@@ -74,6 +74,12 @@ def open_csv(
     return CsvSource(CsvReader(dialect), schema, cut, style, sample=sample if is_open else [])
 
 
+def header_of(
+    head: bytes, shown: str, options: RunOptions, expect: Expectation, known: Dataset | None
+) -> tuple[str, ...] | None:
+    return _dialect(head, shown, options, expect, known)[0].header
+
+
 def _dialect(
     head: bytes, shown: str, options: RunOptions, expect: Expectation, known: Dataset | None
 ) -> tuple[Dialect, list[Row]]:

@@ -3,19 +3,25 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from itertools import groupby
 
 from ftops import limits
 from ftops.artifacts.lineage import Lineage, digest
 from ftops.artifacts.listing import glob_root
 from ftops.artifacts.manifest import Dataset
 from ftops.artifacts.paths import File, read_range
-from ftops.columns.schema import INDICES, TARGET
+from ftops.columns.schema import INDICES, TARGET, Column, Schema
+from ftops.columns.shapes import of_all_rows
+from ftops.engines.resources import on_threads
 from ftops.engines.table import Context
 from ftops.errors import InputError
-from ftops.io import instances, libsvm, parts
-from ftops.io.csv.source import open_csv
-from ftops.io.finding import InputFiles
-from ftops.io.parquet.source import MAGIC, open_parquet
+from ftops.io import instances, libsvm, orc, parts
+from ftops.io.combining import combined
+from ftops.io.csv.source import header_of, open_csv
+from ftops.io.finding import PACKED_SUFFIX, InputFiles
+from ftops.io.foreign import refuse_foreign
+from ftops.io.json_lines import looks_like_json_lines, open_json_lines
+from ftops.io.parquet.source import MAGIC, Stored, open_parquet
 from ftops.io.partitions import with_partitions
 from ftops.io.parts import BYTE_ORDER_MARK, Segment
 from ftops.io.source import Expectation, Source, Style
@@ -35,7 +41,12 @@ def open_files(
     head = read_range(first.path, 0, min(first.size, HEAD_BYTES))
     chosen = options.format or (known.format if known else None)
     if chosen == "parquet" or (chosen is None and head.startswith(MAGIC)):
-        source = open_parquet(found.files, context, expect.sample)
+        stored = [Stored(file, str(file.path)) for file in found.files]
+        source = open_parquet(stored, context, expect.sample)
+    elif chosen == "orc" or (chosen is None and orc.is_orc(first, head)):
+        source = open_parquet(
+            orc.as_parquet(found.files, context, expect.sample), context, expect.sample
+        )
     else:
         most = parts.PART_BYTES // len(found.files) if expect.sample else None
         files = _plain_text(
@@ -45,10 +56,8 @@ def open_files(
     if not source.parts:
         raise InputError(f"The input {found.path} has no rows.")
 
-    if options.names and source.style.format != "dense":
-        raise InputError(f"names is for delimited text, and the input is {source.style.format}.")
     if known:
-        source = _as_recorded(source, known)
+        source = _with_shapes(_as_recorded(source, known), found.known)
     names = source.schema.names
     listed = source.style.format == "parquet" and names[0] == TARGET and INDICES in names
     was_instances = expect.instances or (listed and known and known.instances)
@@ -72,11 +81,32 @@ def _as_recorded(source: Source, known: Dataset) -> Source:
     return replace(source, schema=replace(schema, binned=binned, vector=vector))
 
 
+def _with_shapes(source: Source, known: list[Dataset]) -> Source:
+    schema = source.schema
+    each = [
+        {_column(schema, own, at): shape for shape, places in own.shapes for at in places}
+        for own in known
+        if own.shapes or not own.may_be_shaped
+    ]
+    columns = dict.fromkeys(column for own in each for column in own)
+    shapes = {column: of_all_rows(own.get(column, ()) for own in each) for column in columns}
+    unknown = any(own.may_be_shaped for own in known)
+    return replace(source, schema=replace(schema.with_shapes(shapes), may_be_shaped=unknown))
+
+
+def _column(schema: Schema, dataset: Dataset, at: int) -> Column:
+    """Outputs with headers may differ in the order of their columns."""
+    if schema.sparse:
+        return at
+    name = schema.find(dataset.columns[at]) if schema.header and dataset.columns else None
+    return name or schema.names[at]
+
+
 def _plain_text(
     files: list[File], head: bytes, encoding: str, context: Context, most: int | None
 ) -> list[Segment]:
     plain, scratch = files, context.scratch
-    if needs_unpacking(files[0], head, encoding) or any(f.path.suffix == ".gz" for f in files):
+    if needs_unpacking(head, encoding) or any(PACKED_SUFFIX.search(f.path.name) for f in files):
         assert scratch
         plain = context.engine.each(
             "unpack",
@@ -94,7 +124,9 @@ def _open_text(
     known: Dataset | None,
     context: Context,
 ) -> Source:
-    head = _head(files)
+    head = _head(files, is_guessed=chosen is None)
+    if chosen == "jsonl" or (chosen is None and looks_like_json_lines(files[0].shown, head)):
+        return open_json_lines(files, expect.sample, context.engine.each)
     if chosen in (None, "libsvm") and libsvm.looks_like_libffm(head):
         raise InputError(
             f"{files[0].shown} is libffm, `label field:index:value …`, which ftops does not read. "
@@ -104,7 +136,7 @@ def _open_text(
         chosen = "libsvm"
     chosen = chosen or ("dummy" if expect.instances else "dense")
     if chosen == "dense":
-        return open_csv(files, head, options, expect, known, context.engine.each)
+        return _open_dense(files, head, options, expect, known, context)
     size = parts.PART_BYTES // LINE_PART_DIVISOR
     cut = parts.group((own for file in files for own in parts.even_pieces(file, size)), size)
     style = Style(chosen, options.sep or (known and known.sep) or ",")
@@ -113,7 +145,34 @@ def _open_text(
     return Source(instances.InstancesReader(style.sep), instances.SCHEMA, cut, style)
 
 
-def _head(files: list[Segment]) -> bytes:
+def _open_dense(
+    files: list[Segment],
+    head: bytes,
+    options: RunOptions,
+    expect: Expectation,
+    known: Dataset | None,
+    context: Context,
+) -> Source:
+    """The files of one folder have one header. Those of several are matched by name."""
+    each = context.engine.each
+    folders = [list(own) for _, own in groupby(files, lambda file: file.shown.rpartition("/")[0])]
+    if len(folders) > 1 and (names := header_of(head, files[0].shown, options, expect, known)):
+        tops = on_threads(lambda own: _first_line(own[0].file), folders)
+        runs = groupby(zip(tops, folders, strict=True), lambda pair: pair[0])
+        alike = [[file for _, folder in run for file in folder] for _, run in runs]
+        if len(alike) > 1:
+            expect = replace(expect, header_names=names)
+            return combined(
+                [open_csv(own, _head(own), options, expect, known, each) for own in alike]
+            )
+    return open_csv(files, head, options, expect, known, each)
+
+
+def _first_line(file: File) -> bytes:
+    return read_range(file.path, 0, min(file.size, HEAD_BYTES)).partition(b"\n")[0]
+
+
+def _head(files: list[Segment], is_guessed: bool = False) -> bytes:
     """The input's first whole lines, from several files if the first has few."""
     head = b""
     for file, shown in ((own.file, own.shown) for own in files[:SNIFFED_FILES]):
@@ -121,6 +180,8 @@ def _head(files: list[Segment]) -> bytes:
             data = read_range(file.path, 0, min(file.size, size))
             if file.size <= size or data.count(b"\n") >= 10:
                 break
+        if is_guessed or b"\0" in data[:200]:
+            refuse_foreign(shown, data)
         if b"\0" in data[:200]:
             raise InputError(f'{shown} is not UTF-8 text. If it is UTF-16, pass encoding="utf-16".')
         if file.size > len(data) and b"\n" not in data:

@@ -1,0 +1,142 @@
+"""JSON lines: an object a line, whose keys are the columns."""
+
+from __future__ import annotations
+
+import json
+import re
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from typing import Any
+
+from ftops.columns.batch import Batch
+from ftops.columns.fields import Field
+from ftops.columns.schema import Schema
+from ftops.engines.base import Each
+from ftops.errors import InputError, quoted
+from ftops.io import parts
+from ftops.io.lines import LineReader, without_rows
+from ftops.io.parts import Part, Segment
+from ftops.io.source import PartOrigin, Scan, Source, Style
+from ftops.libs import np, pl
+from ftops.limits import DENSE_COLUMNS
+
+SURROGATE, SURROGATE_PAIR = r"\\u[dD][89a-fA-F]", r"\\u[dD][89abAB]..\\u[dD][c-fC-F].."
+SUFFIX = re.compile(r"\.(jsonl|ndjson)(\.\w+)?$", re.IGNORECASE)
+KINDS = {bool: "a boolean", int: "a number", float: "a number", list: "a list", dict: "an object"}
+
+
+def looks_like_json_lines(name: str, head: bytes) -> bool:
+    first = head.partition(b"\n")[0].decode(errors="replace")
+    return bool(SUFFIX.search(name)) or _object(first) is not None
+
+
+def _object(line: str) -> dict[str, Any] | None:
+    """Python and pandas write NaN, which JSON lacks."""
+    with suppress(ValueError, RecursionError):
+        found = json.loads(line, parse_constant=lambda word: None if word == "NaN" else word)
+        return found if isinstance(found, dict) else None
+    return None
+
+
+@dataclass(frozen=True)
+class JsonReader(LineReader):
+    types: Any = None
+    """None while they are being found: each part then has its own."""
+
+    def parse(self, lines: Batch) -> Batch:
+        assert lines.lines is not None
+        unpaired = lines.lines.str.replace_all(SURROGATE_PAIR, "").str.contains(SURROGATE).any()
+        is_usual = lines.lines.str.starts_with("{").all() and not unpaired
+        frame = self._frame(lines.lines) if is_usual else None
+        if frame is None or any(
+            (own.abs() >= 2**53).any() for own in frame if own.dtype.is_float()
+        ):
+            lines, frame = self._parse_strictly(lines)
+        names = frame.columns if self.types is None else lines.schema.names
+        return replace(lines, columns=dict(zip(names, frame, strict=True)), lines=None)
+
+    def _frame(self, lines: pl.Series) -> pl.DataFrame | None:
+        if not len(lines):
+            return pl.DataFrame(schema=self.types)
+        with suppress(pl.exceptions.PolarsError):
+            data = lines.str.join("\n").cast(pl.Binary)[0]
+            frame = pl.read_ndjson(data, schema=self.types, infer_schema_length=None)
+            return frame if frame.height == len(lines) or not frame.width else None
+        return None
+
+    def _parse_strictly(self, lines: Batch) -> tuple[Batch, pl.DataFrame]:
+        assert lines.lines is not None
+        objects = [_object(line) for line in lines.lines]
+        reasons = list(map(self._fault, objects))
+        bad = np.flatnonzero([own is not None for own in reasons])
+        lines = without_rows(lines, bad, list(filter(None, reasons)))
+        good = [own or {} for own, reason in zip(objects, reasons, strict=True) if not reason]
+        if (frame := self._frame(pl.Series(list(map(json.dumps, good)), dtype=pl.String))) is None:
+            raise _mixed(next(lines.ledger.origin.places()).file, good)
+        return lines, frame
+
+    def _fault(self, record: dict[str, Any] | None) -> str | None:
+        if record is None:
+            return "the line is not one JSON object"
+        try:
+            json.dumps(record, ensure_ascii=False, allow_nan=False).encode()
+        except ValueError:
+            return "the line has half of a character, or a number too large for a float"
+        for key, value in record.items() if self.types else ():
+            is_rounded = isinstance(value, int) and float(Decimal(value)) != value
+            if is_rounded and self.types[key] == pl.Float64:
+                return f"{quoted(key)} has fractions elsewhere, and {value} fits no float"
+        return None
+
+
+def _mixed(shown: str, objects: list[dict[str, Any]]) -> InputError:
+    first: dict[str, str] = {}
+    for key, value in (pair for own in objects for pair in own.items() if pair[1] is not None):
+        kind = KINDS.get(type(value), "text")
+        if first.setdefault(key, kind) != kind and {kind, first[key]} != {"text", "a number"}:
+            return InputError(f"In {shown}, {quoted(key)} is {first[key]} and also {kind}.")
+    return InputError(f"{shown} has a key whose values are of different kinds.")
+
+
+def open_json_lines(files: list[Segment], sample: bool, each: Each) -> Source:
+    size = parts.part_bytes(sum(file.weight for file in files)) // 2
+    pieces = [own for file in files for own in parts.even_pieces(file, size)]
+    cut = parts.group(parts.spread(pieces, 4) if sample else pieces, size)
+    found: dict[str, list[Any]] = {}
+    for name, dtype in (pair for own in each("open", _types, cut) for pair in own.items()):
+        found.setdefault(name, []).append(dtype)
+    if not 0 < len(found) <= DENSE_COLUMNS:
+        raise InputError(f"{files[0].shown} must have from 1 to {DENSE_COLUMNS:,} keys.")
+    types = pl.Schema({name: _common(name, own, files[0].shown) for name, own in found.items()})
+    schema = Schema.named([Field.of(name, dtype) for name, dtype in types.items()])
+    arrow = pl.DataFrame(schema=types).to_arrow().schema
+    style = Style("parquet", spellings=tuple(types), arrow_schema=arrow)
+    return Source(JsonReader(types), schema, cut, style)
+
+
+def _types(part: Part) -> dict[str, Any]:
+    """From every line, as a key or a fraction may first come in the last."""
+    reader, nothing = JsonReader(), Schema(())
+    batch = reader.read(PartOrigin(reader, nothing, Scan(nothing, set_aside=True), part))
+    return {name: cells.dtype for name, cells in batch.columns.items()}
+
+
+def _common(name: str, dtypes: list[Any], shown: str) -> Any:
+    kinds = {"number" if own.is_numeric() else own.base_type() for own in dtypes if own != pl.Null}
+    with suppress(pl.exceptions.PolarsError):
+        if pl.String in kinds:  # Any value can be given as its text.
+            return pl.String
+        if len(kinds) <= 1:
+            frames = (pl.DataFrame(schema={name: own}) for own in dtypes)
+            return _writable(pl.concat(frames, how="vertical_relaxed").dtypes[0])
+    raise InputError(f"In {shown}, the key {quoted(name)} has values of different kinds.")
+
+
+def _writable(dtype: Any) -> Any:
+    """Text stands in for what Parquet cannot hold."""
+    if isinstance(dtype, pl.List):
+        return pl.List(_writable(dtype.inner))
+    if isinstance(dtype, pl.Struct) and dtype.fields:
+        return pl.Struct({own.name: _writable(own.dtype) for own in dtype.fields})
+    return pl.String if dtype in (pl.Int128, pl.UInt128, pl.Struct) else dtype

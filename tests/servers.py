@@ -17,14 +17,17 @@ import urllib.request
 import uuid
 import venv
 from contextlib import contextmanager, suppress
+from importlib import metadata
 from pathlib import Path
 from urllib.error import HTTPError
 
 import pytest
+from packaging.requirements import Requirement
 
 from ftops.demo.home import is_listening, stop
 
 S3_SECRET = "dummy-secret-7f3a"
+ANY_SIGNATURE = "AWS4-HMAC-SHA256 Credential=a/20270101/us-east-1/s3/aws4_request, Signature=a"
 
 
 def need(present, reason):
@@ -53,6 +56,23 @@ def java():
     shown = program and subprocess.run([program, "-version"], capture_output=True, text=True).stderr
     version = re.search(r'version "(\d+)', shown or "")
     need(version and int(version[1]) >= 17, "Spark needs Java 17 or later")
+
+
+def python_with_only(folder, requirements):
+    """Links to the files of these distributions, and of all that they need."""
+    venv.create(folder, symlinks=True)
+    packages, waiting, seen = next(folder.glob("lib/*/site-packages")), list(requirements), set()
+    while waiting:
+        found = metadata.distribution(waiting.pop())
+        if found.name not in seen:
+            seen.add(found.name)
+            needed = map(Requirement, found.requires or ())
+            waiting += [own.name for own in needed if not own.marker or own.marker.evaluate()]
+            for file in (own for own in found.files if own.parts[0] != ".."):
+                (link := packages / file).parent.mkdir(parents=True, exist_ok=True)
+                with suppress(FileExistsError):
+                    link.symlink_to(file.locate())
+    return str(folder / "bin" / "python")
 
 
 def python_without_ftops(folder, hidden=()):
@@ -172,6 +192,7 @@ class S3:
 
         logging.getLogger("werkzeug").setLevel(logging.ERROR)
         self._app, self._lock = DomainDispatcherApplication(create_backend_app), threading.Lock()
+        self.trusts_anyone = False
         self._chance = random.Random(0)
         self.reset()
         self.server = make_server("127.0.0.1", 0, self, threaded=True)
@@ -180,8 +201,14 @@ class S3:
 
     def reset(self):
         self.lose_replies, self.lost, self.refuse, self.conflicts = 0.0, 0, None, 0
+        self.requests, self.authorizations = [], []
 
     def __call__(self, environ, start_response):
+        method = "COPY" if "HTTP_X_AMZ_COPY_SOURCE" in environ else environ["REQUEST_METHOD"]
+        self.requests.append((method, f"{environ['PATH_INFO']}?{environ['QUERY_STRING']}"))
+        self.authorizations.append(environ.get("HTTP_AUTHORIZATION"))
+        if self.trusts_anyone:  # moto serves no object to an unsigned request.
+            environ.setdefault("HTTP_AUTHORIZATION", ANY_SIGNATURE)
         if (
             self.refuse
             and environ["REQUEST_METHOD"] == "PUT"
@@ -226,6 +253,7 @@ def s3(s3_server):
     from upath import UPath
 
     s3_server.reset()
+    s3_server.trusts_anyone = False
     name = f"s3://test-{uuid.uuid4().hex}"
     s3_server.bucket = UPath(name, use_listings_cache=False, **s3_server.options)
     s3_server.bucket.fs.mkdir(name)
@@ -259,3 +287,19 @@ def postgres():
             yield f"postgresql+psycopg2://airflow@127.0.0.1:{port}/postgres"
         finally:
             stop([server])
+
+
+@pytest.fixture
+def page():
+    from playwright.sync_api import sync_playwright
+
+    program = (
+        os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
+    )
+    need(program, "Chromium is not on the PATH")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program)
+        page = browser.new_page(viewport={"width": 1900, "height": 1100}, locale="en-US")
+        page.set_default_timeout(60_000)
+        yield page
+        browser.close()

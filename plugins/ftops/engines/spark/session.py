@@ -11,7 +11,7 @@ from typing import Any, cast
 from uuid import uuid4
 from weakref import WeakSet
 
-from pyspark import SparkConf, SparkContext
+import pyspark
 from pyspark.errors import AnalysisException, PySparkRuntimeError
 from pyspark.sql import SparkSession
 
@@ -30,6 +30,10 @@ EMBEDDED = {
     "spark.driver.defaultJavaOptions": "-XX:TieredStopAtLevel=1",
 }
 NO_JAVA = "Spark needs Java 17 or later. Install it, and put `java` on the PATH or set JAVA_HOME."
+ONLY_CLIENT = (
+    "pyspark-client can only reach Spark Connect. Give an sc:// URL or a spark_connect "
+    "connection, or install ftops with its extra `spark`."
+)
 FEWEST_PARTITIONS = 16
 # Connect leaves this set, and then neither this process nor its children can start a context.
 CONNECT_FLAG = "SPARK_CONNECT_MODE_ENABLED"
@@ -55,7 +59,9 @@ class Connection:
         self._was_remote = CONNECT_FLAG in os.environ
         if session is None and master.startswith("sc://"):
             self._session = SparkSession.Builder().remote(master).appName("ftops").create()
-        elif session is None and SparkContext._active_spark_context is None:
+        elif session is None and not hasattr(pyspark, "SparkContext"):
+            raise InputError(ONLY_CLIENT)
+        elif session is None and pyspark.SparkContext._active_spark_context is None:
             self.context = _start(master, options.spark_conf)
         else:  # A process has one context, and one that is already running is the caller's.
             self._owned, self._session = False, session or SparkSession.Builder().getOrCreate()
@@ -139,9 +145,11 @@ def _start(master: str, settings: Mapping[str, str | bool]) -> Any:
         if master.startswith("local"):
             chosen |= EMBEDDED
             os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
-    conf = SparkConf().setAll([(key, str(value)) for key, value in {**chosen, **settings}.items()])
+    conf = pyspark.SparkConf().setAll(
+        [(key, str(value)) for key, value in {**chosen, **settings}.items()]
+    )
     try:
-        return SparkContext(conf=conf)
+        return pyspark.SparkContext(conf=conf)
     except PySparkRuntimeError as error:
         if error.getCondition() == "JAVA_GATEWAY_EXITED":
             raise InputError(f"Spark did not start: see its output above. {NO_JAVA}") from None

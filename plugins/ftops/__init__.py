@@ -8,6 +8,7 @@ from ftops.version import __version__
 
 if TYPE_CHECKING:
     from ftops.api import apply, fit, load, read_instances, run, suggest
+    from ftops.jobs.compacting import CompactIndex
     from ftops.jobs.serving import Model
     from ftops.sampling.resample import Resample
     from ftops.sampling.split import Split
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 __all__ = [
     "PCA",
     "Categorify",
+    "CompactIndex",
     "CountEncode",
     "Derive",
     "Discrete",
@@ -64,7 +66,8 @@ def __getattr__(name: str) -> Any:
     if name in ("Model", "apply", "fit", "load", "read_instances", "run", "suggest"):
         return getattr(import_module("ftops.api"), name)
     if name[:1].isupper():
-        for job in import_module("ftops.jobs.catalogue").job_types().values():
-            if job.__name__ == name:
-                return job
+        command = import_module("ftops.options").command_of(name)
+        job = import_module("ftops.jobs.catalogue").job_type(command)
+        if job and job.__name__ == name:
+            return job
     raise AttributeError(f"module 'ftops' has no attribute {name!r}")

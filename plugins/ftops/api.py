@@ -5,24 +5,27 @@ from __future__ import annotations
 import logging
 import os
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from ftops.advice.plan import ModelType
 from ftops.artifacts.model_file import in_memory
 from ftops.artifacts.paths import Storage
 from ftops.core.step import Transform
 from ftops.errors import InputError
-from ftops.io.frames import library_of, open_frame
+from ftops.io.frames import open_frame
+from ftops.io.locating import is_path
+from ftops.io.spark_table import is_spark_frame
 from ftops.jobs import instances
 from ftops.jobs.execute import execute
 from ftops.jobs.in_memory import fit_source
-from ftops.jobs.request import IN_MEMORY, Request
+from ftops.jobs.request import Request
 from ftops.jobs.serving import Model
-from ftops.jobs.suggesting import Suggest, suggestion
 from ftops.jobs.transforming import Apply
 from ftops.options import FitOptions, Job, RunOptions
 from ftops.transforms import read_chain
 from ftops.transforms.pipeline import Pipeline
+
+if TYPE_CHECKING:
+    from ftops.advice.plan import ModelType
 
 Location = str | os.PathLike[str]
 
@@ -36,19 +39,21 @@ def run(
     storage_options: Mapping[str, Any] | None = None,
     **options: Any,
 ) -> dict[str, Any]:
-    """Run a job on files or on a table in memory, and return its result: paths and a few counts.
+    """Run a job, and return its result: paths and a few counts.
 
+    The input is a path, a list of paths, a table in memory or a Spark DataFrame.
     `options` are those that every job takes, such as `engine`, `sep` and `sample_rate`.
     A `spark_session` is used and left running. `storage_options` go to fsspec.
     """
     if not isinstance(job, Job):
         raise InputError(f"run takes a job, such as ftops.Scaler(config=…), not {job!r}.")
+    given: Any = str(input_path) if is_path(input_path) else input_path
+    if spark_session is None and is_spark_frame(given):
+        spark_session = given.sparkSession
     if spark_session is not None:
         options.setdefault("engine", "spark")
     storage = Storage(storage_options or {})
-    frame = input_path if library_of(input_path) else None
-    shown = str(input_path) if frame is None else IN_MEMORY
-    request = Request(job, shown, str(output_path), RunOptions(**options), storage, frame=frame)
+    request = Request(job, given, str(output_path), RunOptions(**options), storage)
     return execute(request, session=spark_session)
 
 
@@ -94,6 +99,8 @@ def suggest(
 
     `options` say how to read the input, such as `sep` and `names`. The reasons are logged.
     """
+    from ftops.jobs.suggesting import Suggest, suggestion
+
     wish = Suggest(label_column=str(label_column), model_type=model_type)
     found = suggestion(wish, input, options, Storage(storage_options or {}))
     logging.getLogger(__name__).info("%s", "\n".join(found.reasons))

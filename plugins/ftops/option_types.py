@@ -5,6 +5,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from datetime import UTC, date, datetime
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias
 
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -82,12 +83,23 @@ def _encoding(value: str) -> str:
     return codecs.lookup(value).name
 
 
+def _moment(value: Any) -> str:
+    """In UTC, which is also the zone of a time that names none. A date is its midnight."""
+    text = value.isoformat() if isinstance(value, date) else str(value).strip()
+    try:
+        time = datetime.fromisoformat(text)
+        return time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC).isoformat()
+    except (ValueError, OverflowError):
+        raise ValueError(f"{quoted(text)} is not a date or time such as 2027-01-31T06:00") from None
+
+
 if TYPE_CHECKING:  # Type checkers see what a caller may pass, and pydantic what it makes of that.
     ColumnList: TypeAlias = Sequence[Any]
     ConfigSource: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
     AnyColumns: TypeAlias = Sequence[Any]
     Crosses: TypeAlias = Sequence[Sequence[Any]]
     Texts: TypeAlias = Sequence[Any]
+    Moment: TypeAlias = str | date
     Word: TypeAlias = str | float
     Missing: TypeAlias = tuple[str, ...] | Mapping[str, tuple[str, ...]]
 else:
@@ -102,6 +114,7 @@ else:
     ]
     Crosses = Annotated[tuple[ColumnList, ...], BeforeValidator(_split_crosses)]
     ConfigSource = str
+    Moment = Annotated[str, BeforeValidator(_moment)]
     Word = Annotated[str, BeforeValidator(_as_word, json_schema_input_type=str | bool)]
     Texts = Annotated[
         tuple[str, ...], BeforeValidator(_split_texts, json_schema_input_type=str | list[str])
@@ -111,4 +124,5 @@ Names = Annotated[ColumnList, AfterValidator(_counted_up)]
 Separator = Annotated[str, AfterValidator(_separator)]
 Encoding = Annotated[str, AfterValidator(_encoding)]
 DeclaredType = Literal["integer", "number", "text", "boolean", "timestamp"]
-FormatName = Literal["dense", "libsvm", "parquet", "dummy"]
+OutputFormat = Literal["dense", "libsvm", "parquet", "dummy"]
+InputFormat = Literal[OutputFormat, "jsonl", "orc"]

@@ -24,7 +24,16 @@ from pydantic import (
 )
 
 from ftops.errors import InputError, quoted, suggest
-from ftops.option_types import DeclaredType, Encoding, FormatName, Missing, Names, Separator
+from ftops.option_types import (
+    DeclaredType,
+    Encoding,
+    InputFormat,
+    Missing,
+    Moment,
+    Names,
+    OutputFormat,
+    Separator,
+)
 
 JSON_OPTIONS = ("config", "spark_conf", "types", "missing", "crosses", "skip_values")
 
@@ -36,6 +45,10 @@ def choices(annotation: Any) -> tuple[str, ...]:
     if get_origin(annotation) is Mapping:
         return ()
     return tuple(word for part in get_args(annotation) for word in choices(part))
+
+
+def command_of(class_name: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", "-", class_name).lower()
 
 
 class Mistake(InputError):
@@ -123,7 +136,7 @@ class Job(Options):
 
     @classmethod
     def command(cls) -> str:
-        return re.sub(r"(?<=[a-z])(?=[A-Z])", "-", cls.__name__).lower()
+        return command_of(cls.__name__)
 
     def check_one_form(self) -> None:
         """Of the short form, the first option is required."""
@@ -148,6 +161,10 @@ class Job(Options):
             re.fullmatch(r"(?:.*-\s*)?([0-9]{1,18})", item or "") for item in self.column_items()
         )
         return {int(span[1]) for span in spans if span}
+
+    def dated(self, as_of: Moment) -> Self:
+        """This job for data of that time, wherever it has a use for one and none of its own."""
+        return self
 
     def paths(self, read_json: Callable[[str], Any]) -> dict[str, str]:
         """Everything besides the input that this job reads, by option."""
@@ -201,7 +218,11 @@ class RunOptions(FitOptions):
     engine: Literal["local", "spark"] = Field(
         default="local", description="Where the job runs. A `spark_master` makes the default spark."
     )
-    format: FormatName | None = Field(
+    partitions: str | None = Field(
+        default=None,
+        description="key=value or key=first..last: only these folders, or partitions of a table.",
+    )
+    format: InputFormat | None = Field(
         default=None, description="The input's format. Default: detected."
     )
     sep: Separator | None = Field(
@@ -218,8 +239,8 @@ class RunOptions(FitOptions):
         default=None, description="The decimal mark of text input. Default: detected."
     )
     encoding: Encoding = Field(default="utf-8", description="The encoding of text input.")
-    output_format: FormatName | None = Field(
-        default=None, description="Default: the input's format."
+    output_format: OutputFormat | None = Field(
+        default=None, description="Default: the format of text input, and otherwise Parquet."
     )
     output_sep: Separator | None = Field(
         default=None, description="Default: the input's separator."

@@ -73,24 +73,25 @@ def job_command(job_type: type[Job]) -> click.Command:
         from ftops.jobs.request import Request
 
         given = given_options(flags)
-        if len(paths) == 3 and "model" in job_type.model_fields and "model" not in given:
+        if len(paths) >= 3 and "model" in job_type.model_fields and "model" not in given:
             given["model"], paths = paths[0], paths[1:]
-        if len(paths) != 2:
-            raise click.UsageError("Give an INPUT and an OUTPUT. Put quotes around a glob.")
+        if len(paths) < 2:
+            raise click.UsageError("Give an INPUT and an OUTPUT.")
+        inputs = paths[0] if len(paths) == 2 else paths[:-1]
         job = job_type(**{name: given.pop(name) for name in job_type.model_fields if name in given})
         options = RunOptions(**given)
         with _progress_bar() as listener:
-            result = execute(Request(job, *paths, options), listener)
+            result = execute(Request(job, inputs, paths[-1], options), listener)
         click.echo(json.dumps(result, indent=2, ensure_ascii=False))
 
     fields = {**job_type.model_fields, **RunOptions.model_fields}
     model = "[MODEL] " * ("model" in fields)
-    paths = click.Argument(["paths"], nargs=-1, metavar=f"{model}INPUT OUTPUT")
+    paths = click.Argument(["paths"], nargs=-1, metavar=f"{model}INPUT... OUTPUT")
     return JobCommand(
         job_type.command(),
         callback=run,
         params=[paths, *(flag(name, field) for name, field in fields.items())],
-        help=f"{job_type.__doc__}\n\nINPUT is a file, a folder or a glob. OUTPUT is a folder.",
+        help=f"{job_type.__doc__}\n\nINPUT is a file, folder, glob or table. OUTPUT is a folder.",
     )
 
 

@@ -16,11 +16,11 @@ FIELDS = Suggest.model_fields | {name: RunOptions.model_fields[name] for name in
 
 
 @click.command(params=[flag(*item) for item in FIELDS.items()], help=Suggest.__doc__)
-@click.argument("path", metavar="INPUT")
-def suggest(path: str, **flags: Any) -> None:
+@click.argument("paths", nargs=-1, required=True, metavar="INPUT...")
+def suggest(paths: tuple[str, ...], **flags: Any) -> None:
     given = given_options(flags)
     wish = Suggest(**{name: given.pop(name) for name in Suggest.model_fields if name in given})
-    found = suggestion(wish, path, given, Storage())
+    found = suggestion(wish, paths, given, Storage())
     click.echo("\n".join(map(printable, found.reasons)), err=True)
     steps = ",\n".join(f"  {json.dumps(own, ensure_ascii=False)}" for own in found.config["steps"])
     click.echo(f'{{"steps": [\n{steps}\n]}}')

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from ftops.columns.batch import Batch
 from ftops.core import fitting
 from ftops.core.chain import Chain
 from ftops.core.dividing import with_room
+from ftops.core.recall import recalled, until_current
 from ftops.core.step import Transform
 from ftops.engines.local import LocalEngine
 from ftops.engines.progress import Progress
@@ -46,9 +48,12 @@ def fit_source(
         return batch.ledger.surveys, [batch] * keeps_output
 
     def fitted(context: Context) -> InMemory:
-        table = source.table(context, Scan(source.schema, set_aside=options.set_aside))
+        own, schema = recalled(steps, source.schema, source.lineage, storage)
+        table = source.table(context, Scan(schema, set_aside=options.set_aside))
         table = with_span(sample(table, options.sample_rate, "input"))
-        fit = fitting.fit(steps, table, source.lineage)
+        fit = fitting.fit(own, table, source.lineage)
+        for remark in fit.remarks:
+            logging.getLogger(__name__).warning("%s", remark)
         surveys, output = fit.table.parts.reduce(
             "survey", seen, lambda a, b: (add_surveys(a[0], b[0]), a[1] + b[1])
         )
@@ -59,4 +64,4 @@ def fit_source(
         threadpool_limits(1, "blas"),
     ):
         context = Context(engine, storage, None, options.seed, uuid4().hex, options.set_aside)
-        return with_room(fitted, context, lambda: None)
+        return until_current(lambda: with_room(fitted, context, lambda: None))

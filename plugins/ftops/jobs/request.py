@@ -2,42 +2,52 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ftops.artifacts.lineage import Lineage
 from ftops.artifacts.manifest import Dataset
 from ftops.artifacts.paths import Folder, Storage
+from ftops.artifacts.writers import Writer
 from ftops.columns.batch import Batch
 from ftops.engines.table import Context, Table
 from ftops.errors import InputError, LeakageError
-from ftops.io.finding import InputFiles
-from ftops.io.frames import open_frame
-from ftops.io.opening import open_files
+from ftops.io.input import Input
 from ftops.io.sink import Sink
 from ftops.io.source import Expectation, Source
 from ftops.jobs.writing import Written, write_table
 from ftops.options import Job, RunOptions
-from ftops.report_model import Section
+from ftops.report_model import Report, Section
 from ftops.sampling.base import Plan
 from ftops.sampling.draws import sample
 
-IN_MEMORY = "a table in memory"
+Keep = Callable[[Report], None]
+"""Takes a job's report."""
 
 
 @dataclass(frozen=True)
 class Request:
     job: Job
-    input: str
+    input: Any
+    """A path, several, a query, or a table in memory or in Spark."""
     output: str
     options: RunOptions
     storage: Storage = field(default_factory=Storage)
     run: str = ""
     """Who is asking, such as an Airflow task instance. Manifests and reports record it."""
-    frame: Any = field(default=None, repr=False)
-    """A table to read, in place of any file."""
+    dag_run: str = ""
+    attempt: str = ""
+    writers: Mapping[str, str] = field(default_factory=dict)
+    """For some of the outputs that the job reads, the run that must have written each."""
+
+    def with_options(self, **changes: Any) -> Request:
+        return replace(self, options=self.options.model_copy(update=changes))
+
+    @property
+    def writer(self) -> Writer:
+        return Writer(self.run, self.dag_run)
 
 
 @dataclass
@@ -57,8 +67,7 @@ class Outcome:
 @dataclass
 class Workspace:
     options: RunOptions
-    input: InputFiles | Any
-    """Files, or else a table in memory."""
+    input: Input
     context: Context
     out: Folder
 
@@ -67,11 +76,7 @@ class Workspace:
         return self.options.set_aside
 
     def open(self, expect: Expectation) -> Source:
-        if not isinstance(self.input, InputFiles):
-            if self.options.names:
-                raise InputError("names is for delimited text, and the input is a table in memory.")
-            return open_frame(self.input).declaring(self.options)
-        return open_files(self.input, self.options, expect, self.context).declaring(self.options)
+        return self.input.source(self.options, expect, self.context)
 
     def sampled(self, table: Table[Batch]) -> Table[Batch]:
         return sample(table, self.options.sample_rate, "input")

@@ -138,7 +138,7 @@ class Model:
             own = Schema.named([Field(str(key), "other") for key in keys])
         if other := self._instead(own):
             return other._plan_row(keys or len(own.names))
-        run = self._run(self._match(own, True))
+        run = Run(self._chain, self._match(own, True), None)
         function = run.row_function(_origin(own, run.schema, Rows(0, (), count=1)).ledger())
         spelt, output = _keys(run.schema, keys), run.output_schema
         return function, None if output.vector else [spelt.get(n, n) for n in output.names]

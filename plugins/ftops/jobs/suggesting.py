@@ -21,9 +21,8 @@ from ftops.engines.local import LocalEngine
 from ftops.engines.progress import Progress
 from ftops.engines.table import Context
 from ftops.errors import InputError, quoted
-from ftops.io.finding import InputFiles
-from ftops.io.frames import library_of, open_frame
-from ftops.io.opening import open_files
+from ftops.io.frames import library_of
+from ftops.io.locating import locate
 from ftops.io.source import Expectation, Scan
 from ftops.libs import pl
 from ftops.monitoring.surveys import evenly
@@ -31,7 +30,17 @@ from ftops.options import Options, RunOptions
 
 SAMPLE_ROWS, SAMPLE_CELLS = 50_000, 2_000_000
 MOST_CODED_CLASSES = 20  # A label of so few numbers may be classes.
-READING_OPTIONS = ("format", "sep", "header", "names", "decimal", "encoding", "missing", "types")
+READING_OPTIONS = (
+    "partitions",
+    "format",
+    "sep",
+    "header",
+    "names",
+    "decimal",
+    "encoding",
+    "missing",
+    "types",
+)
 
 
 class Suggest(Options):
@@ -107,11 +116,9 @@ def _sample(
         context = Context(
             engine, storage, Folder(storage.path(folder), storage.path(folder)), 0, ""
         )
-        if library_of(data):
-            source = open_frame(_some_rows(data))
-        else:
-            expect = Expectation([label] * (not label.isdigit()), sample=True)
-            source = open_files(InputFiles.find(storage.path(data)), options, expect, context)
+        expect = Expectation([label] * (not label.isdigit()), sample=True)
+        given = _some_rows(data) if library_of(data) else data
+        source = locate(given, options, storage).open(options, expect, context)
         if source.schema.vector:
             raise InputError("suggest is for a table of columns, and this input is sparse vectors.")
         source = source.declaring(options).reading_numbers(source.schema.names)

@@ -116,3 +116,12 @@ def test_airflow_lists_the_provider_and_the_plugin_and_ignores_the_source_folder
         )
         assert '"ftops"' in ran.stdout
         assert "Failed to" not in ran.stdout + ran.stderr
+
+
+def test_every_field_of_every_form_has_a_description(demo):
+    dags = [
+        json.loads(data)["dag"] for (data,) in query(demo[0], "select data from serialized_dag")
+    ]
+    fields = [field for dag in dags if dag["dag_id"] in DAGS for _, field in dag["params"]]
+    assert len(fields) > 40
+    assert all(field["description"] for field in fields)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ftops.libs import np, pl
 
-DAILY_PARTITIONS = 14
+DAILY_PARTITIONS, LAKE_PARTITIONS = 14, 60
 CITIES = ["Lisbon", "Nairobi", "Osaka", "Quito", "Tallinn", "New_York", "深圳"]
 INTERESTS = ["chess", "cycling", "film", "go", "jazz", "travel"]
 
@@ -26,6 +26,12 @@ def clicks(seed: int, rows: int = 5_000) -> pl.DataFrame:
             "interests": ["|".join(rng.choice(INTERESTS, n)) for n in rng.integers(0, 4, rows)],
         }
     )
+
+
+def priced(frame: pl.DataFrame, day: date) -> pl.DataFrame:
+    """With each ad's price. Prices swing over the week, so one day's bins are not another's."""
+    rng = np.random.default_rng(day.toordinal())
+    return frame.with_columns(price=rng.lognormal(day.weekday() / 10, 0.5, len(frame)).round(2))
 
 
 def raw_clicks(rows: int = 12_000) -> pl.DataFrame:
@@ -75,9 +81,12 @@ def write_samples(folder: Path) -> None:
         "clicks/day1.csv": clicks(1),
         "clicks/day2.csv": clicks(2),
         "clicks/predict.csv": clicks(3, 1_000).with_columns(clicked=ids),
+        "to_predict.csv": priced(clicks(4, 1_000).with_columns(clicked=ids), days[0]),
         "customers.csv": customers(),
-        **{f"daily/{day}/clicks.csv": clicks(day.toordinal()) for day in days},
+        **{f"daily/{day}/clicks.csv": priced(clicks(day.toordinal()), day) for day in days},
     }
+    for day in (days[0] - timedelta(days=back) for back in range(LAKE_PARTITIONS)):
+        files[f"lake/dt={day}/clicks.csv"] = priced(clicks(day.toordinal(), 1_000), day)
     for name, frame in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         frame.write_csv(folder / name)

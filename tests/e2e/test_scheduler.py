@@ -3,9 +3,11 @@
 import csv
 import json
 import os
+from collections import Counter
 from contextlib import suppress
-from datetime import timedelta
+from datetime import date, timedelta
 
+import polars as pl
 import psutil
 import pytest
 from upath import UPath
@@ -13,7 +15,7 @@ from upath import UPath
 from ftops.artifacts.index_store import IndexStore
 from ftops.demo.data import yesterday
 from tests.servers import S3_SECRET, wait_for
-from tests.support import decoded, index
+from tests.support import cells, decoded, index
 
 pytestmark = [pytest.mark.e2e, pytest.mark.xdist_group("scheduler")]
 DAILY = "ftops_daily_dummy"
@@ -59,7 +61,6 @@ def test_backfills_a_cleared_day_and_a_manual_run_leave_one_index(airflow):
         assert airflow.home.start("backfill", "airflow", *command).wait() == 0
 
     airflow.unpause(DAILY)
-    airflow.unpause("ftops_encode_predictions")
     backfill(10, 1)
     runs = airflow.settled(DAILY, 10).values()
     spans = sorted(
@@ -80,18 +81,30 @@ def test_backfills_a_cleared_day_and_a_manual_run_leave_one_index(airflow):
 
     store = IndexStore(UPath(conf["index_store"]))
     names = store.names(store.newest()).read().to_list()
-    assert store.numbers() == list(range(1, 14))
-    seen = set()
+    # The cleared day adds a version if days before it finished after its first run.
+    assert store.numbers() in (list(range(1, 14)), list(range(1, 15)))
+    newest = store.newest().number
+    seen, bins, counted = set(), set(), []
     for back in [*range(1, 13), -1]:
         result = json.loads((folder / "days" / DAILY / day(back) / "manifest.json").read_bytes())[
             "result"
         ]
         with (folder / "data" / "daily" / day(back) / "clicks.csv").open() as file:
-            expected = [(row["clicked"], features(row)) for row in csv.DictReader(file)]
-        assert decoded(result, names) == expected
+            rows = list(csv.DictReader(file))
+        known, found = set(names[: result["numFeatures"]]), decoded(result, names)
         assert list(index(result)) == names[: result["numFeatures"]]
-        seen = seen.union(*(own for _, own in expected))
-    assert sorted(names) == sorted(seen)
+        for row, (target, own) in zip(rows, found, strict=True):
+            [price] = [name for name in own if name.startswith("price_")]
+            assert (target, own - {price}) == (row["clicked"], features(row) & known)
+            bins.add((float(row["price"]), int(price.removeprefix("price_"))))
+        today = Counter(name for row in rows for name in features(row))
+        assert {name for name, count in today.items() if count >= 3} <= known
+        seen |= today.keys()
+        counted.append(result["countedRuns"])
+    in_order = [number for _, number in sorted(bins)]
+    assert in_order == sorted(in_order), "every day should have had the same bins"
+    assert {name for name in names if not name.startswith("price_")} < seen
+    assert 1 < max(counted) <= 7
 
     consumer = "ftops_encode_predictions"
 
@@ -100,9 +113,9 @@ def test_backfills_a_cleared_day_and_a_manual_run_leave_one_index(airflow):
         assert {run["state"] for run in runs.values()} == {"success"}
         return {airflow.xcom(consumer, run_id, "encode", "index") for run_id in runs}
 
-    wait_for(lambda: f"{store.path}@13" in pinned(), "a run on the newest version")
+    wait_for(lambda: f"{store.path}@{newest}" in pinned(), "a run on the newest version")
     events = airflow.api("/assets/events?limit=100")["asset_events"]
-    assert (13, len(names)) in {
+    assert (newest, len(names)) in {
         (e["extra"]["indexVersion"], e["extra"]["numFeatures"]) for e in events
     }
 
@@ -151,3 +164,61 @@ def test_killing_the_task_stops_spark_and_leaves_no_jvm(airflow, java, tmp_path,
 
     wait_for(lambda: all(map(gone, spark)), "Spark to stop", 60)
     wait_for(lambda: not list(outputs.iterdir()), "the staging area to go", 30)
+
+
+def test_a_weekly_retrain_on_schedule_and_in_a_backfill(airflow):
+    weekly = "ftops_weekly_retrain"
+    airflow.unpause(weekly)
+    window = {"from_date": f"{day(35)}T00:00:00Z", "to_date": f"{day(22)}T00:00:00Z"}
+    airflow.api("/backfills", {"dag_id": weekly, **window, "dag_run_conf": {"days": 5}})
+    runs = airflow.settled(weekly, 3)
+    assert sorted(run["run_type"] for run in runs.values()) == ["backfill"] * 2 + ["scheduled"]
+    for run_id, run in runs.items():
+        assert run["state"] == "success"
+        days, last = 5 if run["run_type"] == "backfill" else 14, run["logical_date"][:10]
+        assert date.fromisoformat(last).isoweekday() == 7
+        split = airflow.xcom(weekly, run_id, "split")
+        assert {row[-1] for row in cells(split["test"])} == {"dt", last}
+        assert airflow.xcom(weekly, run_id, "fit", "rows") == 1000 * (days - 1)
+        assert airflow.xcom(weekly, run_id, "apply", "rows") == 1000
+
+
+def test_in_overlapping_backfills_a_task_has_its_own_runs_model_or_fails(airflow):
+    airflow.unpause("one_path")
+    window = {"from_date": f"{day(6)}T00:00:00Z", "to_date": f"{day(1)}T00:00:00Z"}
+    airflow.api("/backfills", {"dag_id": "one_path", **window, "max_active_runs": 4})
+    runs, folder = airflow.settled("one_path", 6), airflow.home.folder
+    asked = pl.read_csv(folder / "data/to_predict.csv")["price"]
+    assert {run["state"] for run in runs.values()} == {"success", "failed"}
+    for run_id, run in runs.items():
+        own = run["logical_date"][:10]
+        if run["state"] == "failed":
+            log = airflow.api(f"/dags/one_path/dagRuns/{run_id}/taskInstances/apply/logs/1")
+            assert "has replaced it" in json.dumps(log)
+            assert not (folder / "out/one_path" / own).exists()
+        else:
+            prices = pl.read_csv(folder / f"data/lake/dt={own}/clicks.csv")["price"]
+            found = pl.read_csv(folder / "out/one_path" / own / "data/*")["price"]
+            assert found.to_list() == pytest.approx(list((asked - prices.mean()) / prices.std()))
+
+
+def test_mapped_tasks_need_their_own_outputs_and_those_make_one_input(airflow):
+    run_id, _ = airflow.finish("mapped")
+    tasks = airflow.api(f"/dags/mapped/dagRuns/{run_id}/taskInstances")["task_instances"]
+    assert sorted(own["state"] for own in tasks if own["task_id"] == "same") == [
+        "failed",
+        "success",
+    ]
+    assert airflow.xcom("mapped", run_id, "all", "rows") == 10_000
+
+
+def test_a_backfill_of_one_fixed_day_is_refused(airflow):
+    window = {"from_date": f"{day(40)}T00:00:00Z", "to_date": f"{day(40)}T00:00:00Z"}
+    airflow.unpause(DAILY)
+    before = len(airflow.runs(DAILY))
+    airflow.api("/backfills", {"dag_id": DAILY, **window, "dag_run_conf": {"day": day(1)}})
+    [run] = [
+        r for r in airflow.settled(DAILY, before + 1).values() if day(40) in str(r["logical_date"])
+    ]
+    _, tab, _ = airflow.fetch(f"/ftops/report/{DAILY}/{run['dag_run_id']}/encode/-1")
+    assert (run["state"], "Clear Day" in tab) == ("failed", True)

@@ -34,6 +34,9 @@ class Dataset(BaseModel):
     instances: bool = False
     columns: list[str] = []
     binned: list[int] = []
+    shapes: list[tuple[tuple[str, ...], list[int]]] = []
+    """The fits that shaped some columns, and those columns' positions."""
+    may_be_shaped: bool = True
     row_labels: list[int] = []
     """The positions of an index and of partition columns."""
     base: int = 1
@@ -51,6 +54,8 @@ class Manifest(BaseModel):
     finished: str
     options: dict[str, Any]
     inputs: dict[str, int]
+    sources: list[dict[str, Any]] = []
+    """The tables that were read, with their versions, or the query."""
     parent_model: str | None = None
     versions: dict[str, str]
     rows: dict[str, int]

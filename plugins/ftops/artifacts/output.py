@@ -29,10 +29,12 @@ from ftops.artifacts.paths import (
     is_local,
     remove,
 )
+from ftops.artifacts.writers import Writer
 from ftops.errors import InputError
 
 COMMITS = "_commits"
-MODEL_FILES = re.compile(r"model\.json|(names|array)-[0-9-]+\.parquet")
+MODEL_FILES = re.compile(r"model\.json|(names|array)-[0-9-]+\.(parquet|hashes|summary)")
+ANYONE = Writer()
 DESKTOP_LITTER = (".DS_Store", "Thumbs.db")
 
 
@@ -56,8 +58,8 @@ class Output(ABC):
 
 
 @contextmanager
-def staged(target: UPath) -> Iterator[Output]:
-    output = DiskOutput(target) if is_local(target) else ObjectOutput(target)
+def staged(target: UPath, writer: Writer = ANYONE) -> Iterator[Output]:
+    output = (DiskOutput if is_local(target) else ObjectOutput)(target, writer)
     try:
         output.open()
         yield output
@@ -72,12 +74,13 @@ def _refuse(target: UPath, stranger: str) -> InputError:
     )
 
 
-def _check_replaceable(target: UPath) -> None:
+def _check_replaceable(target: UPath, writer: Writer) -> None:
     if is_file(target):
         raise InputError(f"{target} is a file. The output must be a folder.")
     if all(MODEL_FILES.fullmatch(name) for name in children(target)) and is_model(target):
         return
     manifest = read_manifest(target)
+    writer.check_may_replace(target, manifest)
     ours = {MANIFEST, *manifest.files} if manifest else ()
     for name in walk(target) if manifest else children(target):
         if name not in ours and os.path.basename(name) not in DESKTOP_LITTER:
@@ -87,8 +90,8 @@ def _check_replaceable(target: UPath) -> None:
 class DiskOutput(Output):
     """Stages beside the target and swaps the two folders."""
 
-    def __init__(self, target: UPath) -> None:
-        self.final = target
+    def __init__(self, target: UPath, writer: Writer) -> None:
+        self.final, self._writer = target, writer
         try:
             target.parent.mkdir(parents=True, exist_ok=True)
         except (FileExistsError, NotADirectoryError) as error:
@@ -106,7 +109,7 @@ class DiskOutput(Output):
         with _exclusive(self._guard):
             for other in glob.glob(glob.escape(self._prefix.path) + "?" * 12):
                 self._sweep(other)
-            _check_replaceable(self.final)
+            _check_replaceable(self.final, self._writer)
             self._attempt.mkdir()
             # The system drops this lock when the process dies, which marks the attempt abandoned.
             self._alive = os.open((self._attempt / "lock").path, os.O_CREAT | os.O_RDWR)
@@ -128,7 +131,7 @@ class DiskOutput(Output):
     def publish(self) -> None:
         new, target = self.files.path.path, self.final.path
         with _exclusive(self._guard):
-            _check_replaceable(self.final)
+            _check_replaceable(self.final, self._writer)
             if not exists(self.final):
                 os.rename(new, target)
             elif not _exchange(new, target):
@@ -171,14 +174,15 @@ class ObjectOutput(Output):
     generation is committed, every other attempt up to it is dead and safe to delete.
     """
 
-    def __init__(self, target: UPath) -> None:
-        self._target = target
+    def __init__(self, target: UPath, writer: Writer) -> None:
+        self._target, self._writer = target, writer
         for name in children(target):
             if name != COMMITS and not ATTEMPT.fullmatch(name):
                 raise _refuse(target, name)
-        if (earlier := _committed(target)) and exists(earlier):
-            _check_replaceable(earlier)
+        # In this order, a commit between the two is either checked or wins the generation.
         self._generation = max(_generations(target), default=0) + 1
+        if (earlier := _committed(target)) and exists(earlier):
+            _check_replaceable(earlier, writer)
         self._commit = target / COMMITS / f"{self._generation:08}.json"
         self._may_be_live = False
         self.final = target / f"run-{self._generation}-{uuid4().hex[:12]}"
@@ -191,6 +195,8 @@ class ObjectOutput(Output):
         self._may_be_live = True  # An error here leaves it unknown whether the commit landed.
         if not create_once(self._commit, json.dumps({"run": self.final.name}).encode()):
             self._may_be_live = False
+            winner = read_manifest(published(self._target))
+            self._writer.check_may_replace(self._target, winner)
             raise OSError(f"Another run published {self._target} first. Run again to replace it.")
         if max(_generations(self._target)) > self._generation:
             raise OSError(f"Another run has replaced {self._target} already. Run again.")

@@ -6,7 +6,7 @@ from typing import get_args
 
 from pydantic.json_schema import GenerateJsonSchema
 
-from ftops.jobs.catalogue import job_types
+from ftops.jobs.catalogue import every_job, job_types
 from ftops.options import RunOptions, choices
 from ftops.transforms import transform_types
 from tools.operator_source import operator_name, operator_source
@@ -23,7 +23,8 @@ them is written `1-12,15`, or by name where the file has a header.
 
 In an operator, every option is templated and takes an XCom. Operators also take `input_path`,
 `output_path`, [`spark_conn_id`](spark.md#from-airflow) and
-[`storage_conn_id`](storage.md#credentials).
+[`storage_conn_id`](storage.md#credentials). [A query](inputs.md#a-query) takes `sql`,
+`sql_parameters` and `sql_conn_id`.
 """
 
 
@@ -78,7 +79,8 @@ def option_table(options_type):
 
 def reference():
     sections = [INTRODUCTION, f"## Every job\n\n{option_table(RunOptions)}\n"]
-    for command, job in job_types().items():
+    for command, job in every_job().items():
+        command = command.replace("compact-index", "index compact")
         python = "ftops.apply()" if command == "apply" else f"ftops.{job.__name__}"
         names = f"`{python}`, `ftops {command}`, `{operator_name(job)}`"
         sections.append(f"## {job.__name__}\n\n{names}\n\n{job.__doc__}\n\n{option_table(job)}\n")

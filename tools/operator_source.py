@@ -8,7 +8,7 @@ import subprocess
 import sys
 from typing import get_args
 
-from ftops.jobs.catalogue import job_types
+from ftops.jobs.catalogue import every_job, job_types
 from ftops.options import RunOptions, choices
 
 HEAD = '''\
@@ -19,6 +19,7 @@ from __future__ import annotations
 from typing import Any
 
 from ftops.operators.base import UNSET, ConfigOption, FtopsOperator, Option, PathOption
+from ftops.operators.links import ReportLink
 '''
 CLASS = '''
 class {name}({base}):
@@ -31,6 +32,7 @@ class {name}({base}):
         super().__init__(**kwargs)
         self.take(locals())
 '''
+SHARED = {"reads_rows": "True", "operator_extra_links": "(ReportLink(),)"}
 
 
 def operator_name(job):
@@ -53,22 +55,24 @@ def operator_class(name, base, options, attributes, paths=()):
         name=name,
         base=base,
         doc=options.__doc__,
-        attributes="; ".join(f"{key} = {value!r}" for key, value in attributes.items() if value),
+        attributes="; ".join(f"{key} = {source}" for key, source in attributes.items()),
         fields=", ".join(map(repr, fields)),
         parameters=", ".join(parameter(*item, paths) for item in fields.items()),
     )
 
 
 def operator_source():
-    classes = [operator_class("JobOperator", "FtopsOperator", RunOptions, {})]
-    for command, job in job_types().items():
+    classes = [operator_class("JobOperator", "FtopsOperator", RunOptions, SHARED)]
+    for command, job in every_job().items():
         attributes = {
             "command": command,
             "result_keys": job.result_keys(),
             "path_options": job.path_options,
             "short_form": job.short_form,
         }
+        sources = {key: repr(value) for key, value in attributes.items() if value}
         name = operator_name(job)
-        classes.append(operator_class(name, "JobOperator", job, attributes, job.path_options))
+        base = "JobOperator" if command in job_types() else "FtopsOperator"
+        classes.append(operator_class(name, base, job, sources, job.path_options))
     formatter = [sys.executable, "-m", "ruff", "format", "--line-length", "100", "-"]
     return subprocess.check_output(formatter, input=HEAD + "".join(classes), text=True)

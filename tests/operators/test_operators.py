@@ -39,6 +39,7 @@ def parameters(kind):
 @pytest.mark.parametrize("command", job_types())
 def test_an_operator_takes_and_templates_exactly_its_jobs_options(command):
     shared = {*RunOptions.model_fields, *PATHS, "spark_conn_id", "storage_conn_id"}
+    shared |= {"sql", "sql_parameters", "sql_conn_id"}
     kind = OPERATORS[command]
     assert (parameters(kind), parameters(JobOperator) | parameters(FtopsOperator)) == (
         set(job_types()[command].model_fields),
@@ -189,6 +190,6 @@ def test_default_args_meant_for_other_tasks_do_not_clash_with_a_config(bench):
         short = ScalerOperator(task_id="short", **paths)
         both = ScalerOperator(task_id="both", config=CONFIG, columns="1", **paths)
     assert lines(perform(long)) == ["0,0.0,2", "0,1.0,4"]
-    assert lines(perform(short)) == ["0,1,0.5", "0,3,1.0"]
+    assert lines(perform(short, run_id="next")) == ["0,1,0.5", "0,3,1.0"]
     with pytest.raises(Exception, match="either columns or a config"):
         perform(both)

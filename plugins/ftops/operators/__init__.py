@@ -1,9 +1,11 @@
 """The Airflow operators. Importing them loads no numeric library."""
 
 from ftops.operators.folds import cross_validate
+from ftops.operators.forms import option_param
 from ftops.operators.generated import (
     ApplyOperator,
     CategorifyOperator,
+    CompactIndexOperator,
     CountEncodeOperator,
     DeriveOperator,
     DiscreteOperator,
@@ -25,6 +27,7 @@ from ftops.operators.generated import (
 __all__ = [
     "ApplyOperator",
     "CategorifyOperator",
+    "CompactIndexOperator",
     "CountEncodeOperator",
     "DeriveOperator",
     "DiscreteOperator",
@@ -42,4 +45,5 @@ __all__ = [
     "SplitOperator",
     "TargetEncodeOperator",
     "cross_validate",
+    "option_param",
 ]

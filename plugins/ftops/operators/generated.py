@@ -5,11 +5,14 @@ from __future__ import annotations
 from typing import Any
 
 from ftops.operators.base import UNSET, ConfigOption, FtopsOperator, Option, PathOption
+from ftops.operators.links import ReportLink
 
 
 class JobOperator(FtopsOperator):
     """The options that every job takes."""
 
+    reads_rows = True
+    operator_extra_links = (ReportLink(),)
     template_fields = (
         *FtopsOperator.template_fields,
         "parallelism",
@@ -19,6 +22,7 @@ class JobOperator(FtopsOperator):
         "missing",
         "types",
         "engine",
+        "partitions",
         "format",
         "sep",
         "header",
@@ -43,6 +47,7 @@ class JobOperator(FtopsOperator):
         missing: Option[Any] = None,
         types: Option[Any] = None,
         engine: Option[str] = None,
+        partitions: Option[Any] = None,
         format: Option[str] = None,
         sep: Option[Any] = None,
         header: Option[bool] = None,
@@ -75,6 +80,7 @@ class CategorifyOperator(JobOperator):
         "unseen",
         "index",
         "indexVersion",
+        "countedRuns",
     )
     path_options = ("feature_index", "index_store")
     template_fields = (
@@ -85,6 +91,8 @@ class CategorifyOperator(JobOperator):
         "index_store",
         "mode",
         "count_threshold",
+        "count_days",
+        "as_of",
         "multi_value",
         "max_features",
     )
@@ -98,6 +106,8 @@ class CategorifyOperator(JobOperator):
         index_store: PathOption | None = UNSET,
         mode: Option[str] = None,
         count_threshold: Option[int] = None,
+        count_days: Option[int] = None,
+        as_of: Option[Any] = None,
         multi_value: Option[Any] = None,
         max_features: Option[int] = None,
         **kwargs: Any,
@@ -191,6 +201,7 @@ class DummyEncodeOperator(JobOperator):
         "unseen",
         "index",
         "indexVersion",
+        "countedRuns",
     )
     path_options = ("feature_index", "index_store")
     short_form = ("columns", "crosses", "target")
@@ -200,6 +211,8 @@ class DummyEncodeOperator(JobOperator):
         "index_store",
         "mode",
         "count_threshold",
+        "count_days",
+        "as_of",
         "target",
         "columns",
         "crosses",
@@ -221,6 +234,8 @@ class DummyEncodeOperator(JobOperator):
         index_store: PathOption | None = UNSET,
         mode: Option[str] = None,
         count_threshold: Option[int] = None,
+        count_days: Option[int] = None,
+        as_of: Option[Any] = None,
         target: Option[Any] = None,
         columns: Option[Any] = None,
         crosses: Option[Any] = None,
@@ -428,15 +443,16 @@ class PipelineOperator(JobOperator):
         "unseen",
         "index",
         "indexVersion",
+        "countedRuns",
         "bounds",
         "instances",
         "featureCount",
         "selected",
         "scores",
     )
-    template_fields = (*JobOperator.template_fields, "config")
+    template_fields = (*JobOperator.template_fields, "config", "as_of")
 
-    def __init__(self, *, config: ConfigOption, **kwargs: Any) -> None:
+    def __init__(self, *, config: ConfigOption, as_of: Option[Any] = None, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.take(locals())
 
@@ -455,6 +471,7 @@ class ApplyOperator(JobOperator):
         "unseen",
         "index",
         "indexVersion",
+        "countedRuns",
         "bounds",
         "instances",
         "featureCount",
@@ -536,5 +553,17 @@ class ResampleOperator(JobOperator):
         ratio: Option[float] = None,
         **kwargs: Any,
     ) -> None:
+        super().__init__(**kwargs)
+        self.take(locals())
+
+
+class CompactIndexOperator(FtopsOperator):
+    """Write a new index store without the features that no recent run has used."""
+
+    command = "compact-index"
+    result_keys = ("index", "indexVersion", "numFeatures", "dropped", "mapping", "compactedFrom")
+    template_fields = (*FtopsOperator.template_fields, "unused_days")
+
+    def __init__(self, *, unused_days: Option[int], **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.take(locals())

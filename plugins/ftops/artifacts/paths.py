@@ -18,7 +18,18 @@ from upath import UPath
 
 from ftops.errors import InputError, quoted
 
-ATOMIC_CREATE_PROTOCOLS = ("", "s3", "s3a")
+CLOUDS = {
+    **dict.fromkeys(("s3", "s3a"), "s3"),
+    **dict.fromkeys(("gs", "gcs"), "gcs"),
+    **dict.fromkeys(("az", "abfs", "abfss"), "azure"),
+}
+"""By scheme. Each is also the name of an extra."""
+ATOMIC_CREATE_PROTOCOLS = ("", *CLOUDS)
+VERSION_FIELDS = ("ETag", "generation", "etag", "mtime")  # S3, GCS, Azure, and any other
+DATABASE_URL = re.compile(
+    r"(jdbc:\w+|sqlite|postgres(ql)?|mysql|mariadb|mssql|oracle|duckdb|snowflake|redshift|trino"
+    r"|bigquery|clickhouse|hive)(\+\w+)?://"
+)
 CREATE_PAUSES = (0.1, 0.4, 1.5)  # seconds
 
 
@@ -27,6 +38,8 @@ class Storage:
     """Turns a user's text into a path that carries the job's credentials."""
 
     options: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    cloud: str | None = None
+    """The only one that the options are for, if they come from a connection."""
 
     def path(self, text: str | os.PathLike[str] | UPath) -> UPath:
         text = str(text).removeprefix("file://")
@@ -34,16 +47,21 @@ class Storage:
             raise InputError("A path is empty.")
         if "://" not in text:
             return UPath(os.path.realpath(os.path.expanduser(text)), protocol="")
+        if database := DATABASE_URL.match(text):
+            raise InputError(
+                f"{database[0]} names a database, not a file. An operator reads a query, given "
+                "sql and sql_conn_id."
+            )
         if re.match(r"\w+://[^/]*:[^/]*@", text):
             raise InputError("A path holds a password. Pass credentials by a connection instead.")
+        if self.cloud and CLOUDS.get(text.partition("://")[0]) != self.cloud:
+            raise InputError(f"The storage connection is for {self.cloud}, and not for {text}.")
         try:
             # A cached listing would hide the files of other writers.
             path: UPath = UPath(text.rstrip("/"), **{**self.options, "use_listings_cache": False})
             path.fs  # noqa: B018
         except (ImportError, ValueError) as error:
-            raise InputError(
-                f"Cannot open {quoted(text)}: {error}. For S3, install the ftops extra `s3`."
-            ) from error
+            raise InputError(f"Cannot open {quoted(text)}: {_advice(text, error)}") from error
         return path
 
     def read_text(self, text: str) -> str:
@@ -60,6 +78,11 @@ class Storage:
             return json.loads(self.read_text(text), object_pairs_hook=_without_repeats)
         except json.JSONDecodeError as error:
             raise InputError(f"{text} line {error.lineno} is not JSON: {error.msg}.") from None
+
+
+def _advice(text: str, error: Exception) -> str:
+    extra = CLOUDS.get(text.partition("://")[0]) if isinstance(error, ImportError) else None
+    return f"install ftops with its extra `{extra}`." if extra else f"{str(error).rstrip('.')}."
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -119,7 +142,7 @@ def stat(path: UPath) -> File:
 
 
 def listed_file(path: UPath, info: Mapping[str, Any]) -> File:
-    return File(path, info["size"], str(info.get("ETag") or info.get("mtime")))
+    return File(path, info["size"], str(next(filter(None, map(info.get, VERSION_FIELDS)), "")))
 
 
 def children(folder: UPath) -> list[str]:
@@ -216,3 +239,13 @@ class Folder:
     def write(self, name: str, content: bytes) -> None:
         with self.create(name) as file:
             file.write(content)
+
+
+class DurableFolder(Folder):
+    def write(self, name: str, content: bytes) -> None:
+        write_durably(self.path / name, content)
+
+    def discard(self) -> None:
+        remove(self.path)
+        if is_local(self.path):
+            self.path.rmdir()

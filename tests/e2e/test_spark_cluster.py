@@ -5,21 +5,33 @@ import os
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from unittest import mock
 
 import psutil
 import pytest
 from airflow.providers.common.compat.sdk import AirflowFailException
+from pyspark.sql import SparkSession
 from pyspark.sql.utils import is_remote
 
 import ftops
 from ftops.engines.spark.engine import DRIVER_KEYS_SETTING
 from ftops.io import parts
 from ftops.operators import DummyEncodeOperator, NormalizerOperator, PipelineOperator
+from tests.engines.spark_tables import check_spark_tables
 from tests.operators.support import perform
-from tests.servers import wait_for
-from tests.support import content, dummy, dummy_config, every_transform, mixed_rows
+from tests.servers import python_with_only, wait_for
+from tests.support import ROOT, content, dummy, dummy_config, every_transform, mixed_rows
 
 pytestmark = [pytest.mark.e2e, pytest.mark.xdist_group("cluster")]
+DRIVER_LIBRARIES = [
+    "click",
+    "isal",
+    "jinja2",
+    "polars",
+    "pydantic",
+    "threadpoolctl",
+    "universal-pathlib",
+]
 
 
 @pytest.fixture
@@ -47,6 +59,15 @@ def test_spark_connect(bench, cluster, monkeypatch):
                 spark_conf={DRIVER_KEYS_SETTING: driver_keys, "spark.sql.shuffle.partitions": 2},
             )
             assert content(perform(operator)) == content(bench.run(job, path))
+        with mock.patch.dict(os.environ):
+            session = SparkSession.builder.remote(f"sc://127.0.0.1:{port}").create()
+            check_spark_tables(bench, session)
+            session.stop()
+        client = python_with_only(bench.path(), ["pyspark-client", *DRIVER_LIBRARIES])
+        flags = "--columns", "1", "--spark-master", f"sc://127.0.0.1:{port}"
+        command = [client, "-m", "ftops.cli", "scaler", path, bench.path(), *flags]
+        environment = os.environ | {"PYTHONPATH": str(ROOT / "plugins")}
+        assert json.loads(subprocess.check_output(command, env=environment))["rows"] == 400
     assert not is_remote(), "later jobs of this process could not start Spark"
 
 

@@ -18,7 +18,7 @@ def package_zip() -> str | None:
     """None where the package is itself running from the zip that spark-submit has shipped."""
     if not PACKAGE.is_dir():
         return None
-    paths = sorted(path for path in PACKAGE.rglob("*") if path.suffix in (".py", ".html"))
+    paths = sorted(path for path in PACKAGE.rglob("*") if path.suffix in (".py", ".html", ".css"))
     sources = {str(path.relative_to(PACKAGE.parent)): path.read_bytes() for path in paths}
     folder = tempfile.mkdtemp(prefix="ftops-")
     atexit.register(shutil.rmtree, folder, ignore_errors=True)

@@ -3,16 +3,21 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from pyarrow import orc
 
 import ftops
+from ftops.engines.spark import engine
 from ftops.engines.spark.engine import DRIVER_KEYS_SETTING, SparkEngine
 from ftops.engines.spark.session import EMBEDDED
 from ftops.io import parts
+from tests.engines.spark_tables import check_spark_tables
+from tests.io.lakes import Delta, Iceberg
 from tests.servers import python_without_ftops
 from tests.support import (
     content,
@@ -38,11 +43,12 @@ JOBS = {
 
 
 @pytest.fixture(scope="module")
-def spark(java):
+def spark(java, tmp_path_factory):
     from pyspark.sql import SparkSession
 
     os.environ["PYSPARK_PYTHON"] = sys.executable
     settings = {**EMBEDDED, "spark.sql.shuffle.partitions": "3"}
+    settings["spark.sql.warehouse.dir"] = str(tmp_path_factory.mktemp("warehouse"))
     session = SparkSession.builder.master("local[2]").config(map=settings).getOrCreate()
     yield session
     session.stop()
@@ -80,6 +86,32 @@ def test_a_vocabulary_too_large_for_the_driver(bench, spark, limits):
     assert "number" in manifest(large)["seconds"]
     assert content(large) == content(bench.run(job, path))
     assert spark.conf.get(DRIVER_KEYS_SETTING, None) is None
+
+
+@pytest.mark.parametrize("keys", [10, 10**6], ids=["on the cluster", "on the driver"])
+def test_days_on_a_store_and_its_compaction(bench, spark, keys):
+    def days(store, **options):
+        for day in 1, 2, 3:
+            counted = {"count_threshold": 3, "count_days": 2, "as_of": f"2026-01-0{day}"}
+            ids = ftops.Categorify(columns="1,4", index_store=store, **counted)
+            job = ftops.Pipeline(config={"steps": [ftops.Discrete(columns="1"), ids]})
+            yield content(bench.run(job, mixed_rows(300, seed=day), **options))
+        result = ftops.run(ftops.CompactIndex(unused_days=1), store, bench.path())
+        assert result["dropped"]
+        yield [path.read_bytes() for path in sorted(Path(result["mapping"]).iterdir())]
+
+    on_spark = days(bench.path(), spark_session=spark, spark_conf={DRIVER_KEYS_SETTING: keys})
+    assert list(on_spark) == list(days(bench.path()))
+
+
+def test_an_index_with_full_chunks(bench, spark):
+    seed = bench.file("".join(f"f3_x{n}:{n}\n" for n in range(1_000_100)))
+    path, results = bench.file([*mixed_rows(), [1, 0, 0, "x700000", 0, 0]]), []
+    for options in {}, {"spark_session": spark, "spark_conf": {DRIVER_KEYS_SETTING: 1000}}:
+        job = dummy(["f3"], index_store=bench.path(), feature_index=seed)
+        results.append(content(fit := bench.run(job, path, **options)))
+        assert text(bench.apply(fit, path, **options)).endswith("1,700000\n")
+    assert results[0] == results[1]
 
 
 def test_wide_sparse_pca(bench, spark, monkeypatch):
@@ -216,3 +248,47 @@ def test_steps_after_a_vocabulary_too_large_for_the_driver(bench, spark):
     large = bench.run(job, path, spark_session=spark, spark_conf={DRIVER_KEYS_SETTING: 10})
     assert {"number", "look up"} <= manifest(large)["seconds"].keys()
     assert content(large) == content(bench.run(job, path))
+
+
+def test_a_catalog_table_and_a_data_frame(bench, spark):
+    check_spark_tables(bench, spark)
+
+
+@pytest.mark.parametrize("kind", [Delta, Iceberg])
+def test_a_lake_table_beside_json_lines_and_orc(bench, spark, kind):
+    rows = pa.table({"dt": [1, 2] * 50, "x": list(range(100))})
+    (lake := kind(bench.path(), bench.folder)).create(rows, ["dt"])
+    orc.write_table(rows, stripes := bench.path())
+    if kind is Iceberg:  # With a name mapping, the library must read each file.
+        pq.write_table(rows.filter(pa.array([True, False] * 50)), added := bench.path())
+        lake.table.add_files([str(added)])
+    given = [lake.path, stripes, bench.file('{"x": 0.5}\n')]
+    runs = [
+        ftops.run(scaler("robust", "x"), given, bench.path(), **options)
+        for options in ({}, {"spark_session": spark})
+    ]
+    assert content(runs[0]) == content(runs[1])
+
+
+@pytest.mark.parametrize("partitions", [5, 24])
+def test_what_reaches_the_driver_does_not_grow_with_the_partitions(
+    bench, spark, monkeypatch, partitions
+):
+    monkeypatch.setattr(engine, "DRIVER_BYTES", 100_000)
+    monkeypatch.setattr(engine, "MERGED_AT_ONCE", 4)
+    path, run, received = (
+        bench.file(np.random.default_rng(0).random((70, 100))),
+        SparkEngine.run,
+        [],
+    )
+
+    def recorded(*arguments):
+        received.extend(rows := run(*arguments))
+        return rows
+
+    monkeypatch.setattr(SparkEngine, "run", recorded)
+    job = ftops.PCA(k=2)
+    result = bench.run(job, path, spark_session=spark, parallelism=partitions)
+    assert content(result) == content(bench.run(job, path))
+    matrices = [row for row in received if len(row[2]) > 8 * 100 * 100]
+    assert len(matrices) <= 2, "the covariance, and the surveys of the last pass"

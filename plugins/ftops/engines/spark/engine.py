@@ -9,17 +9,22 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Any
+from typing import Any, cast
+
+from pyspark.errors import AnalysisException
 
 from ftops.artifacts.names import NameList
 from ftops.artifacts.paths import Folder
+from ftops.artifacts.stored import side_by_side
 from ftops.engines.base import Engine, K, KeyTotals, Parts, R, T, U
-from ftops.engines.merge_tree import Subtree, merge_all, merge_subtrees
+from ftops.engines.lookup import Lookup
+from ftops.engines.merge_tree import Subtree, merge_all
 from ftops.engines.progress import Progress
 from ftops.engines.spark import large_vocabulary
+from ftops.engines.spark.large_results import DRIVER_BYTES, MERGED_AT_ONCE, Merger, files_of, loaded
 from ftops.engines.spark.session import Connection
 from ftops.engines.spark.tasks import RESULT_SCHEMA, Failure, Task
-from ftops.engines.vocabulary import Lookup, Tally
+from ftops.engines.vocabulary import Tally
 from ftops.errors import InputError
 from ftops.libs import Array, pl
 
@@ -67,6 +72,20 @@ class SparkEngine(Engine):
             return list(numbers.mapPartitions(task.on_numbers).collect())
         frame = self.numbers(count)
         return list(frame.mapInArrow(lambda rows: task.on_arrow(rows), RESULT_SCHEMA).collect())
+
+    def data_frame(self, given: Any) -> Any:
+        try:
+            frame = self._connection.session.table(given) if isinstance(given, str) else given
+            frame.schema  # noqa: B018  Connect looks a table up only now.
+        except AnalysisException as error:
+            raise InputError(f"Spark cannot read the table {given}: {error.getMessage()}") from None
+        if frame.isStreaming:
+            raise InputError("The DataFrame is a stream, which has no end to read to.")
+        return frame
+
+    def collected(self, stage: str, frame: Any) -> list[Any]:
+        with self.stage(stage, 1):
+            return list(frame.collect())
 
     def versions(self) -> dict[str, str]:
         return {"spark": self._connection.version}
@@ -129,11 +148,27 @@ class SparkParts(Parts[T]):
     def reduce(
         self, stage: str, function: Callable[[T], R], merge: Callable[[R, R], R] = operator.add
     ) -> R:
-        def work(items: Iterator[tuple[int, T]]) -> list[Subtree[R]]:
-            return merge_subtrees((Subtree(n, 1, function(item)) for n, item in items), merge)
-
-        subtrees = [subtree for own in self._run(stage, work) for subtree in own]
-        return merge_all(sorted(subtrees, key=lambda subtree: subtree.first), merge)
+        engine = self.engine
+        merger = Merger(merge, engine.scratch, DRIVER_BYTES // min(self.count, engine.partitions))
+        found = self._run(
+            stage, lambda own: merger.merged(Subtree(n, 1, function(p)) for n, p in own)
+        )
+        subtrees = [subtree for own in found for subtree in own]
+        if not (files := files_of(subtrees)):
+            return cast(R, merge_all(subtrees, merge))
+        while len(subtrees) > 4 * MERGED_AT_ONCE:
+            starts = range(0, len(subtrees), MERGED_AT_ONCE)
+            runs = engine.parts([subtrees[at : at + MERGED_AT_ONCE] for at in starts])
+            found = runs._run(stage, lambda own: merger.merged(s for _, run in own for s in run))
+            before, subtrees = len(subtrees), [subtree for own in found for subtree in own]
+            files += files_of(subtrees)
+            if len(subtrees) == before:
+                break
+        [result] = engine.parts([subtrees])._run(
+            stage, lambda own: merge_all(loaded(next(own)[1]), merge)
+        )
+        side_by_side(lambda file: file.unlink(), files)
+        return cast(R, result)
 
     def sum_by_key(self, stage: str, function: Callable[[T], pl.DataFrame]) -> KeyTotals:
         keyed = self.map(function)
@@ -157,9 +192,10 @@ class SparkParts(Parts[T]):
         return Tally(result for result in results if not isinstance(result, list))
 
     def look_up(self: SparkParts[K], lookup: Lookup) -> Parts[tuple[K, Array]]:
-        names = lookup.names
-        if not isinstance(names, NameList) or len(names) <= self.engine.driver_keys:
-            return self.map(lambda part: (part, lookup.find(part.keys["name"])))
+        names, parts = lookup.names, -(-self.count // min(self.count, self.engine.partitions))
+        is_small = len(names) <= self.engine.driver_keys
+        if not isinstance(names, NameList) or is_small or lookup.streams(parts):
+            return self.map(lambda part: (part, lookup.find(part.keys["name"], parts)))
         load = self.load
         with self.engine.stage("look up", self.count):
             found = large_vocabulary.joined(self.engine, self.count, lambda n: load(n).keys, names)

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import math
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -15,21 +17,39 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 MOST_CACHE_BYTES = 700 << 20
-MEMORY_LIMIT_FILES = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 BYTES_PER_THREAD = 200 << 20
+CGROUPS, OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
+
+
+def _cgroup_folders(controller: str) -> Iterator[Path]:
+    """This process's own and all above it, in either version of cgroups. Any may set a limit."""
+    for line in OWN_CGROUPS.read_text().splitlines() if OWN_CGROUPS.exists() else ():
+        _, controllers, own = line.split(":", 2)
+        if not controllers or controller in controllers.split(","):
+            relative = Path(own.lstrip("/"))
+            yield from (CGROUPS / controllers / above for above in (relative, *relative.parents))
+
+
+def _limits(folder: Path, *names: str) -> list[int]:
+    """The numbers in these files, or none where there is no limit."""
+    paths = (folder / name for name in names)
+    words = [word for path in paths if path.exists() for word in path.read_text().split()]
+    return list(map(int, words)) if all(map(str.isdigit, words)) else []
 
 
 def memory_limit() -> int:
-    limit = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    for path in map(Path, MEMORY_LIMIT_FILES):
-        if path.exists() and (text := path.read_text().strip()).isdigit():
-            limit = min(limit, int(text))
-    return limit
+    names = "memory.max", "memory.limit_in_bytes"
+    limits = [own for folder in _cgroup_folders("memory") for own in _limits(folder, *names)]
+    return min([os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"), *limits])
 
 
+@cache
 def threads() -> int:
-    """Polars sizes its pool by the processor affinity and the container's CPU quota."""
-    return max(1, min(pl.thread_pool_size(), memory_limit() // 2 // BYTES_PER_THREAD))
+    """Polars sizes its pool by the processor affinity."""
+    names = "cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us"
+    quotas = filter(None, (_limits(folder, *names) for folder in _cgroup_folders("cpu")))
+    cores = [math.ceil(quota / period) for quota, period in quotas]
+    return max(1, min(pl.thread_pool_size(), memory_limit() // 2 // BYTES_PER_THREAD, *cores))
 
 
 def on_threads(function: Callable[[T], R], items: Iterable[T]) -> list[R]:

@@ -170,6 +170,8 @@ class ValueCounts:
     empty: Array
     found: Array | None = None
     """Each key's index, or -1."""
+    skipped: Array | None = None
+    """For each feature, the values that its `skip_values` took."""
 
     @classmethod
     def of(cls, columns: list[pl.DataFrame], rows: int) -> ValueCounts:
@@ -191,6 +193,7 @@ class ValueSurvey:
     """Uses that have no index."""
     top: pl.DataFrame
     """feature, name, count."""
+    skipped: Array
 
     @classmethod
     def of(cls, values: ValueCounts) -> ValueSurvey:
@@ -207,7 +210,8 @@ class ValueSurvey:
             name=pl.col("name") + "",  # A copy, which lets go of the batch's buffers.
             count="count",
         )
-        return cls(values.rows, values.empty, uses, np.diff(offsets_of(lost)[starts]), top)
+        skipped = np.zeros_like(uses) if values.skipped is None else values.skipped
+        return cls(values.rows, values.empty, uses, np.diff(offsets_of(lost)[starts]), top, skipped)
 
     @cached_property
     def unseen_rates(self) -> list[float]:
@@ -221,6 +225,7 @@ class ValueSurvey:
             self.uses + other.uses,
             self.unseen + other.unseen,
             _leaders(top) if top.height > 40 * TOP_VALUES * len(self.uses) else top,
+            self.skipped + other.skipped,
         )
 
     @cached_property

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ftops.libs import Array, np
 from ftops.report_model import Bars, Cell, Section, Share
-from ftops.reports.steps import listed
+from ftops.reports.steps import LONGEST_VALUE, listed
 
 CHARTED_CLASSES = 30
 NAMED_CLASSES = 6
@@ -15,7 +15,7 @@ def balance(
     parts: list[str], classes: list[str], before: Array, rows: Array
 ) -> tuple[list[str], list[Section]]:
     """What needs attention, and the table. `rows` is by part and class."""
-    labels = [name or "(empty)" for name in classes]
+    labels = [name[:LONGEST_VALUE] or "(empty)" for name in classes]
     common = np.argsort(-before, kind="stable")
     table: list[list[Cell]] = []
     for name, counts in [("input", before), *zip(parts, rows, strict=True)]:
@@ -26,7 +26,14 @@ def balance(
             named = (
                 f"{labels[n]}: {counts[n]:,} ({shares[n]:.0%})" for n in common[:NAMED_CLASSES]
             )
-            row += [Bars(heights=shares[common[:CHARTED_CLASSES]].tolist()), " · ".join(named)]
+            shown = common[:CHARTED_CLASSES]
+            chart = Bars(
+                heights=shares[shown].tolist(),
+                labels=[labels[n] for n in shown],
+                unit="share",
+                top=1,
+            )
+            row += [chart, " · ".join(named)]
         table.append(row)
     attention = [
         f"{name} lacks the class {listed([labels[at] for at in np.flatnonzero(counts == 0)])}."

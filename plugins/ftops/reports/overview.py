@@ -9,14 +9,16 @@ from ftops.artifacts.index_store import IndexStore, Version, split_pin
 from ftops.artifacts.paths import Storage
 from ftops.core.chain import Stage
 from ftops.libs import np
-from ftops.report_model import Bars, Cell, Report, Section, Share
+from ftops.report_model import Bars, Cell, Report, Section, Share, figure
 
 LISTED_VERSIONS = 20
 CHARTED_VERSIONS = 30
 RESULT_FIGURES = {
     "numFeatures": "Features",
     "newFeatures": "New features",
+    "unseen": "Unseen",
     "indexVersion": "Index version",
+    "countedRuns": "Runs counted",
     "maxPsi": "Worst PSI",
 }
 
@@ -34,6 +36,7 @@ def overview(
         "Sampled out": rows["sampled_out"],
         "Rejected": rows["rejected"],
     }
+    figures |= {"Copies added": rows["copies"]} if rows.get("copies") else {}
     figures |= {label: result[key] for key, label in RESULT_FIGURES.items() if key in result}
     attention = []
     if rows["rejected"]:
@@ -85,9 +88,11 @@ def index_growth(pinned: str, storage: Storage) -> Section:
 def _growth(store: IndexStore, newest: int) -> Section:
     numbers = np.unique(np.linspace(1, newest, CHARTED_VERSIONS).round().astype(int)).tolist()
     sizes = [store.version(number).size for number in numbers]
-    chart = Bars(heights=sizes, first="version 1", last=str(newest))
-    columns = ["Version", "Features", "Features by version"]
-    return Section(title="Index growth", columns=columns, rows=[[newest, sizes[-1], chart]])
+    labels = [f"version {number}" for number in numbers]
+    chart = Bars(heights=sizes, labels=labels, first=figure(sizes[0]), last=figure(sizes[-1]))
+    columns = ["Version", "Features", "Added since version 1", "Features by version"]
+    row: list[Cell] = [newest, sizes[-1], sizes[-1] - sizes[0], chart]
+    return Section(title="Index growth", columns=columns, rows=[row])
 
 
 def store_report(store: IndexStore, version: Version) -> Report:

@@ -2,42 +2,51 @@
 
 from __future__ import annotations
 
-from functools import singledispatch
-from typing import Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 from ftops.columns.schema import Schema
 from ftops.libs import Array, np
 from ftops.monitoring.surveys import Survey
-from ftops.report_model import Bars, Cell, Section, Share, figure
-from ftops.transforms.derive.model import DeriveModel
-from ftops.transforms.discrete import DiscreteModel
-from ftops.transforms.drop import DropModel
-from ftops.transforms.impute.model import ImputeModel
-from ftops.transforms.pca import PCAModel
-from ftops.transforms.power import PowerModel
-from ftops.transforms.scaler import ScalerModel
-from ftops.transforms.select.transform import SelectModel
-from ftops.transforms.target_encode.transform import TargetEncodeModel
+from ftops.report_model import Bars, Cell, Section, Share, distinct_figures, figure, intervals
 
-LISTED_BINS = 20
+if TYPE_CHECKING:
+    from ftops.transforms.derive.model import DeriveModel
+    from ftops.transforms.discrete import DiscreteModel
+    from ftops.transforms.drop import DropModel
+    from ftops.transforms.impute.model import ImputeModel
+    from ftops.transforms.pca import PCAModel
+    from ftops.transforms.power import PowerModel
+    from ftops.transforms.scaler import ScalerModel
+    from ftops.transforms.select.transform import SelectModel
+    from ftops.transforms.target_encode.transform import TargetEncodeModel
+
+LISTED_BINS, CHARTED_BINS, CHARTED_LOADINGS = 10, 50, 30
 
 
-@singledispatch
 def parameters(step: Any, schema: Schema, survey: Survey) -> list[Section]:
-    return []
+    describe = DESCRIBED.get(type(step).__name__)
+    return describe(step, schema, survey) if describe else []
 
 
-@parameters.register
 def _scaling(step: ScalerModel, schema: Schema, survey: Survey) -> list[Section]:
     affine = step.affine
-    centres = ((affine.origin + affine.offset) * affine.unit).tolist()
-    with np.errstate(over="ignore"):
-        divisors = (affine.spread * affine.unit).tolist()
-    rows = zip(map(schema.title, step.reading.watched_numbers), centres, divisors, strict=False)
-    return [Section(title="Scaling", columns=["Column", "Subtracted", "Divided by"], rows=[*rows])]
+    with np.errstate(all="ignore"):
+        divisors = affine.spread * affine.unit / (affine.ceiling - affine.floor)
+        zeros = (affine.origin + affine.offset) * affine.unit - affine.floor * divisors
+    rows: list[list[Cell]] = []
+    for at, column in enumerate(step.reading.watched_numbers):
+        low, high = figure(float(affine.floor[at])), figure(float(affine.ceiling[at]))
+        formula: list[Cell] = [float(zeros[at]), float(divisors[at])]
+        remark = f"clipped to {low} … {high}" if affine.clip[at] else None
+        if not affine.spread[at]:
+            formula, remark = [None, None], f"constant in training, so always {low}"
+        rows.append([schema.title(column), *formula, remark])
+    columns = ["Column", "Subtracted", "Divided by", "Also"][: 3 + any(row[3] for row in rows)]
+    note, rows = "Output = (input − subtracted) / divided by.", [r[: len(columns)] for r in rows]
+    return [Section(title="Scaling", note=note, columns=columns, rows=rows)]
 
 
-@parameters.register
 def _powers(step: PowerModel, schema: Schema, survey: Survey) -> list[Section]:
     rows = [
         (schema.title(c), curve.power) for c, curve in zip(step.outputs, step.curves, strict=True)
@@ -45,29 +54,35 @@ def _powers(step: PowerModel, schema: Schema, survey: Survey) -> list[Section]:
     return [Section(title="Powers", columns=["Column", "λ"], rows=rows)]
 
 
-@parameters.register
 def _bins(step: DiscreteModel, schema: Schema, survey: Survey) -> list[Section]:
     tallies = np.split(survey.tally, np.cumsum([len(own) + 1 for own in step.bounds])[:-1])
     rows = [
-        (schema.title(column), len(counts), _chart(counts), _listed(bounds), _listed(counts))
+        (schema.title(column), len(counts), _chart(counts, bounds), _listed(bounds))
         for column, bounds, counts in zip(step.outputs, step.bounds, tallies, strict=True)
     ]
-    columns = ["Column", "Bins", "Rows per bin", "Bounds", "Counts"]
-    note = "A value on a bound is in the lower bin."
+    columns = ["Column", "Bins", "Rows per bin", "Bounds"]
+    note = "A value on a bound is in the lower bin. Open a row for each bin's range and count."
     return [Section(title="Bins", note=note, columns=columns, rows=rows)]
 
 
-def _chart(counts: Array) -> Bars:
-    heights = [int(group.sum()) for group in np.array_split(counts, min(len(counts), 50))]
-    return Bars(heights=heights, first="0", last=str(len(counts) - 1))
+def _chart(counts: Array, bounds: Array) -> Bars:
+    """Where there are many bins, a bar has several."""
+    groups = np.array_split(np.arange(len(counts)), min(len(counts), CHARTED_BINS))
+    ranges = intervals([float(bounds[own[-1]]) for own in groups[:-1]])
+    numbers = (f"{own[0]}" + f" to {own[-1]}" * (len(own) > 1) for own in groups)
+    return Bars(
+        heights=[int(counts[own].sum()) for own in groups],
+        labels=[f"bin {n}: {own}" for n, own in zip(numbers, ranges, strict=True)],
+        first="0",
+        last=str(len(counts) - 1),
+    )
 
 
 def _listed(numbers: Array) -> str:
-    shown = " · ".join(map(figure, numbers[:LISTED_BINS].tolist()))
+    shown = " · ".join(distinct_figures(numbers[:LISTED_BINS].tolist()))
     return f"{shown} …" if len(numbers) > LISTED_BINS else shown
 
 
-@parameters.register
 def _fills(step: ImputeModel, schema: Schema, survey: Survey) -> list[Section]:
     fills = [*step.averages.tolist(), *(fill.text for fill in step.fills)]
     gaps = (survey.numbers.rows - survey.numbers.extremes.count).tolist() if survey.numbers else []
@@ -76,7 +91,6 @@ def _fills(step: ImputeModel, schema: Schema, survey: Survey) -> list[Section]:
     return [Section(title="Fills", columns=["Column", "Filled with", "Cells filled"], rows=[*rows])]
 
 
-@parameters.register
 def _expressions(step: DeriveModel, schema: Schema, survey: Survey) -> list[Section]:
     texts = {column: own.expression for own in step.formulas.formulas for column in own.outputs}
     rows = [
@@ -89,13 +103,11 @@ def _expressions(step: DeriveModel, schema: Schema, survey: Survey) -> list[Sect
     return [Section(title="Expressions", columns=columns, rows=rows)]
 
 
-@parameters.register
 def _dropped(step: DropModel, schema: Schema, survey: Survey) -> list[Section]:
     rows = [[schema.title(column)] for column in step.dropped]
     return [Section(title="Dropped", columns=["Column"], rows=rows)]
 
 
-@parameters.register
 def _encodings(step: TargetEncodeModel, schema: Schema, survey: Survey) -> list[Section]:
     titled = list(zip(map(schema.title, step.outputs), step.summaries, strict=True))
     rows = [(title, own.values, own.information_value) for title, own in titled]
@@ -115,22 +127,40 @@ def _encodings(step: TargetEncodeModel, schema: Schema, survey: Survey) -> list[
     ]
 
 
-@parameters.register
 def _scores(step: SelectModel, schema: Schema, survey: Survey) -> list[Section]:
     best_first = step.table().sort("score", descending=True, maintain_order=True)
     rows = [(name, score, "kept" if kept else "dropped") for name, score, kept in best_first.rows()]
     return [Section(title="Scores", columns=["Column", step.method, "Verdict"], rows=rows)]
 
 
-@parameters.register
 def _components(step: PCAModel, schema: Schema, survey: Survey) -> list[Section]:
     shares, inputs = step.explained_variance / (step.total_variance or 1), step.inputs
     rows: list[list[Cell]] = []
+    top = float(abs(step.components).max())
     for at, loadings in enumerate(step.components):
-        largest = np.argsort(-abs(loadings), kind="stable")[:5]
-        named = " · ".join(f"{schema.title(inputs[n])} {loadings[n]:+.2f}" for n in largest)
+        largest = np.argsort(-abs(loadings), kind="stable")[:CHARTED_LOADINGS]
+        named = " · ".join(f"{schema.title(inputs[n])} {loadings[n]:+z.2f}" for n in largest[:3])
         explained = [Share(fraction=shares[at]), Share(fraction=shares[: at + 1].sum())]
-        sizes = Bars(heights=abs(loadings).tolist()) if len(loadings) <= 60 else None
+        shown = np.sort(largest)
+        labels = [schema.title(inputs[n]) for n in shown]
+        sizes = Bars(
+            heights=loadings[shown].round(4).tolist(), labels=labels, unit="number", top=top
+        )
         rows.append([f"pc{at + 1}", float(step.explained_variance[at]), *explained, sizes, named])
     columns = ["Component", "Variance", "Explained", "So far", "Loadings", "Largest loadings"]
-    return [Section(title="Components", columns=columns, rows=rows)]
+    note = f"All loadings share one scale. Open a row for up to {CHARTED_LOADINGS} of the largest."
+    return [Section(title="Components", note=note, columns=columns, rows=rows)]
+
+
+# By name, as importing every transform would slow each job.
+DESCRIBED: dict[str, Callable[[Any, Schema, Survey], list[Section]]] = {
+    "ScalerModel": _scaling,
+    "PowerModel": _powers,
+    "DiscreteModel": _bins,
+    "ImputeModel": _fills,
+    "DeriveModel": _expressions,
+    "DropModel": _dropped,
+    "TargetEncodeModel": _encodings,
+    "SelectModel": _scores,
+    "PCAModel": _components,
+}

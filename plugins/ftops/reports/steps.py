@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
 
 from ftops.core.runner import StageRun
 from ftops.libs import Array, np
-from ftops.monitoring.surveys import Drift, NumberSurvey, Survey, ValueSurvey
-from ftops.report_model import Bars, Cell, Flagged, Section, Share, figure
+from ftops.monitoring.surveys import Drift, NumberProfile, NumberSurvey, Survey, ValueSurvey
+from ftops.report_model import Bars, Cell, Flagged, Section, Share, figure, intervals, percent
 from ftops.reports.parameters import parameters
 
 NOTABLE_PSI = 0.2
@@ -18,6 +19,11 @@ NOTABLE_MISSING = 0.5
 HISTOGRAM_BARS = 24
 MOST_ROWS = 600
 NAMED = 5
+TOP_VALUES, LONGEST_VALUE, FREQUENT_SHARE = 12, 40, 0.005
+PSI_NOTE = (
+    "PSI says how far a distribution has moved from training: under 0.1 is steady, "
+    "and over 0.2 has drifted."
+)
 GAPS_TO_PANDAS = ("NA", "N/A", "n/a", "NaN", "nan", "None", "null", "NULL")
 
 
@@ -51,6 +57,14 @@ class StepReview:
         numbers = zip(self.number_titles, self.number_drifts, strict=False)
         return [*numbers, *zip(self.value_titles, self.value_drifts, strict=False)]
 
+    @cached_property
+    def results(self) -> list[tuple[str, Array]]:
+        """The title and the sorted sample of each numeric result."""
+        titles = map(self.run.stage.output_schema.title, self.run.watched_results)
+        return (
+            list(zip(titles, self.survey.numbers.after, strict=True)) if self.survey.numbers else []
+        )
+
     def attention(self) -> list[str]:
         numbers, values = self.survey.numbers, self.survey.values
         found: dict[str, list[str]] = {}
@@ -59,15 +73,22 @@ class StepReview:
             shifted = [f"{title} (PSI {d.psi:.2f})" for title, d in worst_first if _shifted(d)]
             found["Drifted from the training data"] = shifted
             found["Often outside the training range"] = [
-                f"{title} ({drift.outside:.0%})"
-                for title, drift in self.drifts
-                if (drift.outside or 0) > NOTABLE_OUTSIDE + drift.noise / 10
+                f"{title} ({drift.outside:.0%})" for title, drift in self.drifts if _strays(drift)
             ]
         elif numbers and numbers.rows and not self.run.stage.schema.sparse:
             titles, extremes = self.number_titles, numbers.extremes
             found["Constant"] = [titles[at] for at in np.flatnonzero(extremes.low == extremes.high)]
             gappy = np.flatnonzero(numbers.missing > NOTABLE_MISSING)
-            found["Mostly missing"] = [f"{titles[at]} ({numbers.missing[at]:.0%})" for at in gappy]
+            found["Mostly missing"] = [
+                f"{titles[at]} ({percent(numbers.missing[at])})" for at in gappy
+            ]
+            results = [own for own in self.results if own[0] not in titles]
+            found["Comes out constant"] = [t for t, row in results if _is_constant(row)]
+            found["Comes out mostly missing"] = [
+                f"{title} ({percent(share)})"
+                for title, row in results
+                if (share := float(np.isnan(row).mean())) > NOTABLE_MISSING
+            ]
         if values and values.rows:
             titles, rates = self.value_titles, np.array(values.unseen_rates)
             often = [at for at in np.argsort(-rates, kind="stable") if rates[at] > NOTABLE_UNSEEN]
@@ -80,6 +101,12 @@ class StepReview:
                 for word in GAPS_TO_PANDAS
                 if f"{title}_{word}" in top and not self.drifts
             ]
+            skipped = np.minimum(values.skipped, values.empty) / values.rows
+            found["Most rows are lost to skip_values, which with a config are 0 and -1"] = [
+                f"{titles[at]} ({skipped[at]:.0%})" for at in np.flatnonzero(skipped > 0.5)
+            ]
+            alike = map(_lookalikes, titles, values.leaders, values.uses)
+            found["Values that differ only in letter case or Unicode form"] = [*filter(None, alike)]
             found["Never has a value"] = [titles[at] for at in np.flatnonzero(values.uses == 0)]
         stage = self.run.stage
         problems = [f"{problem}: {listed(names)}." for problem, names in found.items() if names]
@@ -102,44 +129,77 @@ class StepReview:
             chart = histogram(survey.before[at])
             # As many bars after as before, or a few scaled whole numbers would look like a comb.
             bars = len(chart.heights) if chart else HISTOGRAM_BARS
-            row: list[Cell] = [before[at], chart]
-            row += [histogram(survey.after[at], bars)] if in_place else []
-            row.append(Share(fraction=survey.missing[at]))
+            row: dict[str, Cell] = {"Column": before[at]}
+            if profile:
+                row |= {"PSI": _psi(drifts[at]), "Outside range": _outside(drifts[at])}
+            row["Missing in input"] = Share(fraction=survey.missing[at])
             if profile and shares is not None:
-                outside = Share(fraction=drifts[at].outside or 0)
-                row += [_by_decile(shares[at], profile.shares[at]), _psi(drifts[at]), outside]
+                row["By training decile"] = _by_decile(shares[at], profile, at)
+            row["Before"] = chart
+            row |= {"After": histogram(survey.after[at], bars)} if in_place else {}
             rows.append(row)
-        columns = ["Column", "Before", *["After"] * in_place, "Missing"]
-        note = f"Histograms are of {survey.before.shape[1]:,} rows."
+        note = f"Histograms are of {survey.before.shape[1]:,} rows. Open a row for its charts."
         if profile:
-            columns += ["By training decile", "PSI", "Outside range"]
-            note += " Behind the deciles, in grey, is the training data."
+            note += f" {PSI_NOTE} Behind the deciles, in grey, is the training data."
         if len(order) > MOST_ROWS:
             note += f" The first {MOST_ROWS} of {len(order):,} columns are shown."
-        sections = [Section(title="Columns", note=note, columns=columns, rows=rows)]
+        sections = [_section("Columns", note, rows)]
         if not in_place and len(survey.after):
-            after = map(stage.output_schema.title, self.run.watched_results)
-            results = [(t, histogram(row)) for t, row in zip(after, survey.after, strict=True)]
-            sections.append(Section(title="Results", columns=["Column", "After"], rows=results))
+            results = [
+                (title, Share(fraction=np.isnan(row).mean()), histogram(row))
+                for title, row in self.results
+            ]
+            columns = ["Column", "Missing", "After"]
+            sections.append(Section(title="Results", columns=columns, rows=results))
         return sections
 
     def _features(self, survey: ValueSurvey) -> Section:
         rows, titles, drifts = [], self.value_titles, self.value_drifts
         for at in _order(len(titles), drifts):
-            top, uses = list(survey.leaders[at].items())[:12], max(int(survey.uses[at]), 1)
-            named = (f"{n.removeprefix(f'{titles[at]}_')[:40]} {c / uses:.0%}" for n, c in top[:4])
-            row: list[Cell] = [
-                titles[at],
-                Share(fraction=survey.empty[at] / max(survey.rows, 1)),
-                Share(fraction=survey.unseen[at] / uses),
-                Bars(heights=[count for _, count in top] + [0] * (12 - len(top))),
-                " · ".join(named),
-            ]
-            rows.append([*row, _psi(drifts[at])] if drifts else row)
-        columns = ["Feature", "No value", "No index", "Top values", "Most frequent"]
-        return Section(
-            title="Features", columns=[*columns, "PSI"] if drifts else columns, rows=rows
-        )
+            top, uses = list(survey.leaders[at].items())[:TOP_VALUES], max(int(survey.uses[at]), 1)
+            names = [name.removeprefix(f"{titles[at]}_")[:LONGEST_VALUE] for name, _ in top]
+            shares = [count / uses for _, count in top]
+            row: dict[str, Cell] = {"Feature": titles[at]}
+            row |= {"PSI": _psi(drifts[at])} if drifts else {}
+            row["No value in input"] = Share(fraction=survey.empty[at] / max(survey.rows, 1))
+            if self.run.stage.step.lookup:
+                row["Unseen"] = Share(fraction=survey.unseen[at] / uses)
+            padding = [0.0] * (TOP_VALUES - len(top))
+            row["Top values"] = Bars(heights=shares + padding, labels=names, unit="share")
+            row["Most frequent"] = f"{names[0]} ({percent(shares[0])})" if top else None
+            rows.append(row)
+        note = "An unseen value has no entry of its own: it is new, or too rare."
+        note = f"{note * bool(self.run.stage.step.lookup)} Open a row for its top values."
+        return _section("Features", f"{note} {PSI_NOTE * bool(drifts)}".strip(), rows)
+
+
+def _section(title: str, note: str, rows: list[dict[str, Cell]]) -> Section:
+    cells = [list(row.values()) for row in rows]
+    return Section(title=title, note=note, columns=list(rows[0]) if rows else [], rows=cells)
+
+
+def _lookalikes(title: str, counts: dict[str, int], uses: int) -> str | None:
+    """Two frequent values that differ only in letter case or Unicode form."""
+    seen: dict[str, str] = {}
+    for name in (name for name, count in counts.items() if count >= FREQUENT_SHARE * uses):
+        value = name.removeprefix(f"{title}_")[:LONGEST_VALUE]
+        first = seen.setdefault(unicodedata.normalize("NFKC", name).casefold(), value)
+        if first != value:
+            return f"{title} ({first}, {value})"
+    return None
+
+
+def _is_constant(ordered: Array) -> bool:
+    return bool(len(ordered) > 1 and ordered[0] == ordered[-1])
+
+
+def _outside(drift: Drift) -> Cell:
+    share = drift.outside or 0
+    return Flagged(text=percent(share)) if _strays(drift) else Share(fraction=share)
+
+
+def _strays(drift: Drift) -> bool:
+    return (drift.outside or 0) > NOTABLE_OUTSIDE + drift.noise / 10
 
 
 def _order(count: int, drifts: list[Drift]) -> list[int]:
@@ -174,16 +234,36 @@ def histogram(ordered: Array, bars: int = HISTOGRAM_BARS) -> Bars | None:
         return None
     low, high = float(values[0]), float(values[-1])
     steps = np.arange(1, bars) / bars
-    if high - low < HISTOGRAM_BARS and (values == np.rint(values)).all():
+    whole = low == high or (high - low < HISTOGRAM_BARS and (values == np.rint(values)).all())
+    if whole:
         edges = np.arange(high - low) + low + 0.5  # A bar for each whole number.
     else:
         edges = np.maximum.accumulate(low * (1 - steps) + high * steps)
     heights = np.diff([0, *np.searchsorted(values, edges), len(values)])
-    return Bars(heights=heights.tolist(), first=figure(low), last=figure(high))
+    return Bars(
+        heights=heights.tolist(),
+        first=figure(low),
+        last=figure(high),
+        span=(low, high),
+        whole=bool(whole),
+    )
 
 
-def _by_decile(actual: Array, expected: Array) -> Bars:
-    def deciles(shares: Array) -> list[float]:
-        return list(np.append(shares[:-1], 0).reshape(-1, 2).sum(axis=1).round(4).tolist())
+def _by_decile(actual: Array, profile: NumberProfile, at: int) -> Bars:
+    """Equal deciles make one bar, not one and several that are empty."""
+    bounds, first = np.unique(profile.deciles[at], return_index=True)
 
-    return Bars(heights=deciles(actual), behind=deciles(expected), first="low", last="high")
+    def merged(shares: Array) -> list[float]:
+        by_decile = np.append(shares[:-1], 0).reshape(-1, 2).sum(axis=1)
+        return list(by_decile[[*first, -1]].round(4).tolist())
+
+    heights, behind, labels = merged(actual), merged(profile.shares[at]), intervals(bounds.tolist())
+    count = len(labels) - (not heights[-1] and not behind[-1])
+    return Bars(
+        heights=heights[:count],
+        behind=behind[:count],
+        labels=labels[:count],
+        unit="share",
+        first="low",
+        last="high",
+    )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 
 from rich import box
@@ -21,8 +22,7 @@ def _plain(text: str, style: str = "") -> Text:
 
 def _cell(cell: Cell) -> Text:
     if isinstance(cell, Bars):
-        top = max(cell.heights, default=0) or 1
-        bars = "".join(BLOCKS[int(-(-8 * height // top))] for height in cell.heights)
+        bars = "".join(BLOCKS[math.ceil(8 * (abs(own) / cell.scale))] for own in cell.heights)
         return Text.assemble(
             (bars, "blue"), (f"\n{cell.first} … {cell.last}" * bool(cell.first), "dim")
         )
@@ -35,6 +35,8 @@ def _cell(cell: Cell) -> Text:
 
 def print_report(report: Report, console: Console) -> None:
     console.print(_plain(report.title, "bold"), _plain(report.subtitle, "dim"))
+    for name, fact in report.facts.items():
+        console.print(_plain(f"{name}: {fact}", "dim"))
     for warning in report.attention:
         console.print(_plain(f"! {warning}", "yellow"))
     console.print(_plain("   ".join(f"{k}: {figure(v)}" for k, v in report.figures.items())))

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from ftops.columns.batch import Batch
+from ftops.engines.lookup import Lookup
 from ftops.engines.table import Table
-from ftops.engines.vocabulary import Lookup, counted, numbered, unnumbered
+from ftops.engines.vocabulary import counted, numbered, unnumbered
 from ftops.errors import InputError
 from ftops.libs import Array, np, pl, sparse
 from ftops.sampling.balance import balanced_folds

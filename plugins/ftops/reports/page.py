@@ -2,48 +2,46 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache
-from hashlib import sha256
-from importlib.resources import files
 from threading import Thread
 from typing import Any
 
-from ftops.report_model import Report, figure, percent
+from ftops.report_model import Bars, Report, figure, percent
+from ftops.reports import charts
 
 CONTENT_SECURITY_POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'"
-CHART_WIDTH, CHART_HEIGHT = 144, 32
+TRENDS = ("Rows out", "New features", "Worst PSI", "Seconds")
 
 
-def stamp(run: str) -> bytes:
-    """How a run's report starts. The web route serves no file that starts otherwise."""
-    return f"<!doctype html><!-- ftops report {sha256(run.encode()).hexdigest()} -->\n".encode()
+@dataclass(frozen=True)
+class PastRun:
+    """One line of a task's history."""
 
-
-def bar_path(heights: list[float], top: float, inset: float = 0.0) -> str:
-    """SVG path data for a row of bars."""
-    step = min(CHART_WIDTH / max(len(heights), 1), CHART_WIDTH)
-    gap = min(1.5, step / 4) + 2 * inset * step
-    bars = (
-        f"M{at * step + gap / 2:.1f} {CHART_HEIGHT}"
-        f"v-{max(1.0, CHART_HEIGHT * height / top):.1f}h{step - gap:.1f}V{CHART_HEIGHT}z"
-        for at, height in enumerate(heights)
-        if height > 0
-    )
-    return "".join(bars)
+    label: str
+    url: str
+    state: str
+    figures: dict[str, float]
+    """Some of the TRENDS."""
+    is_shown: bool
 
 
 @cache
 def _template() -> Any:
-    from jinja2 import Environment
+    from jinja2 import Environment, FileSystemBytecodeCache, PackageLoader
 
-    environment = Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    environment.filters |= {
-        "figure": figure,
-        "percent": percent,
-        "kind": lambda c: type(c).__name__,
-    }
-    environment.globals |= {"bar_path": bar_path, "width": CHART_WIDTH, "height": CHART_HEIGHT}
-    return environment.from_string((files(__package__) / "page.html").read_text(encoding="utf-8"))
+    environment = Environment(
+        loader=PackageLoader(__package__, "templates"),
+        bytecode_cache=FileSystemBytecodeCache(),  # In a private temporary folder.
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"figure": figure, "percent": percent}
+    environment.tests["cell"] = lambda cell, kind: type(cell).__name__ == kind
+    environment.globals |= {"charts": charts, "zip": zip, "policy": CONTENT_SECURITY_POLICY}
+    return environment.get_template("page.html")
 
 
 def prepare_page() -> None:
@@ -51,6 +49,20 @@ def prepare_page() -> None:
     Thread(target=_template, daemon=True).start()
 
 
-def render_page(report: Report, run: str) -> bytes:
-    page: str = _template().render(report=report, policy=CONTENT_SECURITY_POLICY)
-    return stamp(run) + page.encode(errors="replace")
+def render_page(report: Report, history: Sequence[PastRun] = ()) -> bytes:
+    """`history` runs from new to old."""
+    trends = {
+        name: Bars(heights=[run.figures.get(name, 0) for run in reversed(history)])
+        for name in TRENDS
+        if any(name in run.figures for run in history)
+    }
+    page: str = _template().render(report=report, history=history, trends=trends)
+    return page.encode(errors="replace")
+
+
+def render_untrusted(report: Report, history: Sequence[PastRun]) -> bytes:
+    """For a report that ftops may not have written, whose numbers need not make a chart."""
+    try:
+        return render_page(report, history)
+    except (ArithmeticError, LookupError, ValueError):
+        return render_page(Report(title=report.title, subtitle="It cannot be drawn."), history)

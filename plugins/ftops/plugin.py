@@ -4,7 +4,6 @@ from typing import Any
 
 from airflow.plugins_manager import AirflowPlugin
 
-from ftops import operators
 from ftops.operators.links import URL_PREFIX, report_url
 
 
@@ -28,6 +27,7 @@ class FtopsPlugin(AirflowPlugin):
                 "destination": "task_instance",
                 "url_route": "feature_report",
                 "href": report_url("{DAG_ID}", "{RUN_ID}", "{TASK_ID}", "{MAP_INDEX}"),
-                "applies_to": {"operator": [n for n in operators.__all__ if "Operator" in n]},
+                # A subclass has another name, but it has this option too.
+                "applies_to": {"task.template_fields": ["on_bad_rows"]},
             }
         ]

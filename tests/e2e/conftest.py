@@ -1,23 +1,36 @@
 import json
+import sys
+import tempfile
 import urllib.error
 import urllib.request
+from pathlib import Path
 from urllib.parse import quote
 
 import pytest
 
 from ftops.demo.home import USER, Home
-from tests.servers import free_port, wait_for
+from tests.servers import free_port, need, wait_for
 
 EXTRA_DAG = """
+from datetime import datetime
 from airflow.sdk import DAG, task
 from example_settings import ROOT
-from ftops.operators import ApplyOperator, DummyEncodeOperator, NormalizerOperator
+from ftops.operators import *
 
 with DAG("forged"):
     @task(multiple_outputs=True)
     def forge(dag_run=None):
-        return {"report": dag_run.conf["path"]}
+        return {"_ftops_report": dag_run.conf["text"], "_ftops_figures": {"Rows out": "<b>"}}
     forge()
+
+class OwnDrop(DropOperator):
+    pass
+
+with DAG("subclassed"):
+    OwnDrop(
+        task_id="drop", columns="{{ params.column }}", input_path=f"{ROOT}/data/customers.csv",
+        output_path=f"{ROOT}/out/subclassed",
+    ) >> task(lambda: None, task_id="other")()
 
 with DAG("on_s3", default_args={"storage_conn_id": "lake"}):
     paths = {"input_path": "{{ params.root }}/in.csv", "output_path": "{{ params.root }}/out"}
@@ -33,11 +46,54 @@ with DAG("drifting"):
         input_path=f"{ROOT}/data/clicks/day2.csv", output_path=f"{ROOT}/out/drifting/apply",
     )
 
+with DAG("one_path", schedule="@daily", start_date=datetime(2025, 1, 1), catchup=False):
+    fit = ScalerOperator(
+        task_id="fit", columns="price", output_path=f"{ROOT}/out/one_path/fit",
+        input_path=ROOT + "/data/lake/dt={{ ds }}/clicks.csv",
+    )
+    ApplyOperator(
+        task_id="apply", model=fit.output["model"], input_path=f"{ROOT}/data/to_predict.csv",
+        output_path=ROOT + "/out/one_path/{{ ds }}",
+    )
+
+with DAG("mapped", default_args={"columns": "ad"}):
+    days = [f"{ROOT}/data/clicks/day{n}.csv" for n in (1, 2)]
+    DropOperator.partial(task_id="same", output_path=f"{ROOT}/out/mapped/same").expand(
+        input_path=days
+    )
+    own = DropOperator.partial(
+        task_id="own", output_path=ROOT + "/out/mapped/{{ ti.map_index }}"
+    ).expand(input_path=days)
+    DropOperator(
+        task_id="all", input_path=own.output["data"], output_path=f"{ROOT}/out/mapped/all",
+        columns="city",
+    )
+
 with DAG("endless"):
     NormalizerOperator(
         task_id="normalize", input_path="{{ params.input }}", output_path=f"{ROOT}/out/endless/out",
         engine="spark", spark_conn_id="{{ params.connection }}", parallelism=1,
     )
+"""
+
+XCOM_BACKEND = """
+from airflow.sdk.bases.xcom import BaseXCom
+
+class WorkersOnly(BaseXCom):
+    '''Stands for a backend whose long values the API server cannot reach.'''
+
+    @staticmethod
+    def serialize_value(value, **_):
+        is_long = isinstance(value, str) and len(value) > 400
+        return "elsewhere" if is_long else BaseXCom.serialize_value(value)
+"""
+AUTH = """
+from airflow.api_fastapi.auth.managers.simple.simple_auth_manager import SimpleAuthManager
+
+class NoXComsForGuests(SimpleAuthManager):
+    def is_authorized_dag(self, *, user, access_entity=None, **others):
+        is_barred = user.username == "guest" and str(access_entity).endswith("XCOM")
+        return not is_barred and super().is_authorized_dag(user=user, **others)
 """
 
 
@@ -118,8 +174,32 @@ def airflow(postgres, s3_server, tmp_path_factory):
         "AIRFLOW_CONN_LAKE": s3_server.connection(),
         "AIRFLOW_CONN_SUBMIT": json.dumps({"conn_type": "spark", "host": "local[1]"}),
     }
-    home, port = Home(folder, settings), free_port()
+    yield from serving(folder, settings, sys.executable)
+
+
+@pytest.fixture(scope="module")
+def oldest_airflow(tmp_path_factory):
+    python = Path(sys.prefix, "oldest/bin/python")
+    need(python.exists(), "Airflow 3.1.1 is not installed: `make test-e2e` does that")
+    yield from serving(tmp_path_factory.mktemp("oldest"), {}, str(python))
+
+
+def serving(folder, settings, python):
+    modules = Path(tempfile.mkdtemp(dir=folder.parent))
+    (modules / "own_xcom.py").write_text(XCOM_BACKEND)
+    (modules / "own_auth.py").write_text(AUTH)
+    own = {
+        "PYTHONPATH": str(modules),
+        # No DAG changes, and parsing them again would take a core from the other tests.
+        "AIRFLOW__DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL": "3600",
+        "AIRFLOW__CORE__XCOM_BACKEND": "own_xcom.WorkersOnly",
+        "AIRFLOW__CORE__AUTH_MANAGER": "own_auth.NoXComsForGuests",
+        "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_USERS": f"{USER}:admin,guest:viewer",
+    }
+    home, port = Home(folder, settings | own, python), free_port()
     home.create()
+    passwords = dict.fromkeys((USER, "guest"), home.password)
+    (folder / "airflow" / "passwords.json").write_text(json.dumps(passwords))
     (folder / "dags" / "extra.py").write_text(EXTRA_DAG)
     with home.serving(port) as processes:
         yield Airflow(home, port, processes)

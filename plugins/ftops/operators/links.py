@@ -9,7 +9,7 @@ from airflow.providers.common.compat.sdk import conf
 from airflow.sdk import BaseOperatorLink
 
 URL_PREFIX = "/ftops"
-STORAGE_XCOM = "_ftops_storage_conn_id"
+REPORT_XCOM, FIGURES_XCOM = "_ftops_report", "_ftops_figures"
 
 
 def run_label(dag_id: str, run_id: str, task_id: str, map_index: int | None) -> str:

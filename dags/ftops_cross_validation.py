@@ -4,10 +4,10 @@ For each fold, a pipeline (Impute, Discrete, then Dummy with a cross of the bins
 train and applied to test. The number of folds is only known when the DAG runs.
 """
 
-from airflow.sdk import DAG, Param, task
-from example_settings import DEFAULT_ARGS, OUT, form, path
+from airflow.sdk import DAG, task
+from example_settings import DEFAULT_ARGS, OUT, config_file, form, rows
 
-from ftops.operators import PipelineOperator, SplitOperator, cross_validate
+from ftops.operators import PipelineOperator, SplitOperator, cross_validate, option_param
 
 with DAG(
     "ftops_cross_validation",
@@ -15,10 +15,10 @@ with DAG(
     tags=["ftops"],
     default_args=DEFAULT_ARGS,
     params=form(
-        input=path("data/customers.csv", "Input"),
-        label=Param("churned", type="string", title="Label column"),
-        folds=Param(3, type="integer", minimum=2, title="Folds"),
-        config=path("configs/pipeline.json", "Pipeline config"),
+        input=rows("data/customers.csv", "Input"),
+        label=option_param(SplitOperator, "stratify", default="churned", title="Label column"),
+        folds=option_param(SplitOperator, "folds", default=3, title="Folds"),
+        config=config_file(PipelineOperator, "configs/pipeline.json", "Pipeline config"),
     ),
 ) as dag:
     split = SplitOperator(

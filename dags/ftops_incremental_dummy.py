@@ -4,10 +4,10 @@ Day 1 builds a feature index. Day 2 extends it, and every feature of day 1 keeps
 Prediction data is encoded with the index frozen, so it adds nothing.
 """
 
-from airflow.sdk import DAG, ObjectStoragePath, Param, task
-from example_settings import DEFAULT_ARGS, OUT, form, path, share
+from airflow.sdk import DAG, ObjectStoragePath, task
+from example_settings import DEFAULT_ARGS, OUT, config_file, form, rows
 
-from ftops.operators import DummyEncodeOperator
+from ftops.operators import DummyEncodeOperator, option_param
 
 with DAG(
     "ftops_incremental_dummy",
@@ -15,12 +15,16 @@ with DAG(
     tags=["ftops"],
     default_args={**DEFAULT_ARGS, "config": "{{ params.config }}"},
     params=form(
-        day1=path("data/clicks/day1.csv", "Clicks of day 1"),
-        day2=path("data/clicks/day2.csv", "Clicks of day 2"),
-        predict=path("data/clicks/predict.csv", "Rows to predict"),
-        config=path("configs/dummy.json", "Dummy config"),
-        neg_sample_rate=share(1.0, "Share of negatives to keep"),
-        count_threshold=Param(1, type="integer", minimum=1, title="Fewest rows for a feature"),
+        day1=rows("data/clicks/day1.csv", "Clicks of day 1"),
+        day2=rows("data/clicks/day2.csv", "Clicks of day 2"),
+        predict=rows("data/clicks/predict.csv", "Rows to predict"),
+        config=config_file(DummyEncodeOperator, "configs/dummy.json", "Dummy config"),
+        neg_sample_rate=option_param(
+            DummyEncodeOperator, "neg_sample_rate", default=1.0, title="Share of negatives to keep"
+        ),
+        count_threshold=option_param(
+            DummyEncodeOperator, "count_threshold", default=1, title="Fewest rows for a feature"
+        ),
     ),
 ) as dag:
     training = {

@@ -6,10 +6,10 @@ trains a logistic regression on that as it is, and pushes its AUC on the test pa
 The recipe may be any that ends in Dummy. Clear the column names if your file has a header.
 """
 
-from airflow.sdk import DAG, Param, task
-from example_settings import DEFAULT_ARGS, OUT, form, path
+from airflow.sdk import DAG, task
+from example_settings import DEFAULT_ARGS, OUT, config_file, form, rows
 
-from ftops.operators import ApplyOperator, PipelineOperator, SplitOperator
+from ftops.operators import ApplyOperator, PipelineOperator, SplitOperator, option_param
 
 
 @task
@@ -41,10 +41,16 @@ with DAG(
     tags=["ftops"],
     default_args=DEFAULT_ARGS,
     params=form(
-        input=path("data/raw_clicks.tsv", "Input"),
-        names=Param("label,I1-I13,C1-C26", type=["string", "null"], title="Column names"),
-        label=Param("label", type="string", title="Label column"),
-        recipe=path("configs/recipe-linear.json", "Recipe"),
+        input=rows("data/raw_clicks.tsv", "Input"),
+        names=option_param(
+            SplitOperator,
+            "names",
+            default="label,I1-I13,C1-C26",
+            type=["string", "null"],
+            title="Column names",
+        ),
+        label=option_param(SplitOperator, "stratify", default="label", title="Label column"),
+        recipe=config_file(PipelineOperator, "configs/recipe-linear.json", "Recipe"),
     ),
 ) as dag:
     split = SplitOperator(

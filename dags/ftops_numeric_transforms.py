@@ -4,8 +4,8 @@ Impute fills the gaps. Quantile, Power and Normalizer each reshape the result, P
 Power's output, and an inverse brings PCA's columns back.
 """
 
-from airflow.sdk import DAG, Param
-from example_settings import DEFAULT_ARGS, OUT, form, path
+from airflow.sdk import DAG
+from example_settings import DEFAULT_ARGS, OUT, config_file, form, rows
 
 from ftops.operators import (
     ApplyOperator,
@@ -14,6 +14,7 @@ from ftops.operators import (
     PCAOperator,
     PowerOperator,
     QuantileOperator,
+    option_param,
 )
 
 with DAG(
@@ -22,10 +23,10 @@ with DAG(
     tags=["ftops"],
     default_args={**DEFAULT_ARGS, "columns": "{{ params.columns }}"},
     params=form(
-        input=path("data/customers.csv", "Input"),
-        impute_config=path("configs/impute.json", "Impute config"),
-        columns=Param("1-5", type="string", title="Numeric columns"),
-        k=Param(3, type="integer", minimum=1, title="Components"),
+        input=rows("data/customers.csv", "Input"),
+        impute_config=config_file(ImputeOperator, "configs/impute.json", "Impute config"),
+        columns=option_param(QuantileOperator, "columns", default="1-5", title="Numeric columns"),
+        k=option_param(PCAOperator, "k", default=3, title="Components"),
     ),
 ) as dag:
     filled = ImputeOperator(

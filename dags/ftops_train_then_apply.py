@@ -4,8 +4,8 @@ A stratified split comes first, and only train is resampled. Scaler and Discrete
 train; their `model` and `bounds` reach the tasks for test through XCom.
 """
 
-from airflow.sdk import DAG, Param
-from example_settings import DEFAULT_ARGS, OUT, form, path, share
+from airflow.sdk import DAG
+from example_settings import DEFAULT_ARGS, OUT, config_file, form, rows
 
 from ftops.operators import (
     ApplyOperator,
@@ -13,6 +13,7 @@ from ftops.operators import (
     ResampleOperator,
     ScalerOperator,
     SplitOperator,
+    option_param,
 )
 
 with DAG(
@@ -21,12 +22,18 @@ with DAG(
     tags=["ftops"],
     default_args=DEFAULT_ARGS,
     params=form(
-        input=path("data/customers.csv", "Input"),
-        label=Param("churned", type="string", title="Label column"),
-        test_size=share(0.3, "Share of rows to test on"),
-        ratio=share(0.5, "Minority / majority in train"),
-        scaler_config=path("configs/scaler.json", "Scaler config"),
-        discrete_config=path("configs/discrete.json", "Discrete config"),
+        input=rows("data/customers.csv", "Input"),
+        label=option_param(
+            ResampleOperator, "label_column", default="churned", title="Label column"
+        ),
+        test_size=option_param(
+            SplitOperator, "test_size", default=0.3, title="Share of rows to test on"
+        ),
+        ratio=option_param(
+            ResampleOperator, "ratio", default=0.5, title="Minority / majority in train"
+        ),
+        scaler_config=config_file(ScalerOperator, "configs/scaler.json", "Scaler config"),
+        discrete_config=config_file(DiscreteOperator, "configs/discrete.json", "Discrete config"),
     ),
 ) as dag:
     split = SplitOperator(

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import os
 import secrets
-import shutil
 import socket
 import subprocess
 import sys
@@ -16,7 +15,7 @@ from pathlib import Path
 
 import psutil
 
-from ftops.demo.data import write_samples
+from ftops.demo.examples import write_examples
 from ftops.errors import InputError
 
 MARKER = ".ftops-demo"
@@ -24,32 +23,32 @@ USER = "admin"
 START_SECONDS = 180
 
 
-def _examples(name: str) -> Path:
-    """A wheel carries the examples inside the package, and a checkout beside it."""
-    packaged = Path(__file__).parent / name
-    return packaged if packaged.is_dir() else Path(__file__).parents[3] / name
-
-
 class Home:
-    def __init__(self, folder: Path, settings: Mapping[str, str] | None = None) -> None:
-        self.folder = folder.resolve()
+    def __init__(
+        self, folder: Path, settings: Mapping[str, str] | None = None, python: str = sys.executable
+    ) -> None:
+        self.folder, self.python, self.edited = folder.resolve(), python, list[str]()
         self.logs, airflow = self.folder / "logs", self.folder / "airflow"
         self.password = secrets.token_urlsafe(12)
         self._passwords = airflow / "passwords.json"
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("AIRFLOW")}
         self.environment = {
             **inherited,
-            "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ.get('PATH', '')}",
+            "PATH": f"{Path(python).parent}{os.pathsep}{os.environ.get('PATH', '')}",
             "FTOPS_EXAMPLES": str(self.folder),
             "AIRFLOW_HOME": str(airflow),
             "AIRFLOW__CORE__DAGS_FOLDER": str(self.folder / "dags"),
             "AIRFLOW__CORE__LOAD_EXAMPLES": "false",
+            "AIRFLOW__DAG_PROCESSOR__REFRESH_INTERVAL": "20",  # seconds until a new file shows
             "AIRFLOW__CORE__PARALLELISM": "4",
             "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_USERS": f"{USER}:admin",
             "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_PASSWORDS_FILE": str(self._passwords),
             "AIRFLOW__API_AUTH__JWT_SECRET": secrets.token_urlsafe(64),
             **(settings or {}),
         }
+        # On Airflow 3.1, `dags reserialize` does not find a module that lies beside the DAGs.
+        modules = self.environment.get("PYTHONPATH"), str(self.folder / "dags")
+        self.environment["PYTHONPATH"] = os.pathsep.join(filter(None, modules))
 
     def create(self) -> None:
         if (
@@ -60,9 +59,7 @@ class Home:
             raise InputError(f"{self.folder} holds other files. Choose another --folder.")
         self.logs.mkdir(parents=True, exist_ok=True)
         (self.folder / MARKER).touch()
-        for name in "dags", "configs":
-            shutil.copytree(_examples(name), self.folder / name, dirs_exist_ok=True)
-        write_samples(self.folder / "data")
+        self.edited = write_examples(self.folder, self.folder / MARKER)
         self._passwords.parent.mkdir(mode=0o700, exist_ok=True)
         self._passwords.write_text(json.dumps({USER: self.password}))
         for command in ("db", "migrate"), ("dags", "reserialize"):
@@ -71,7 +68,7 @@ class Home:
 
     def start(self, log: str, module: str, *arguments: str) -> subprocess.Popen[bytes]:
         with (self.logs / f"{log}.log").open("ab") as file:
-            command = [sys.executable, "-m", module, *arguments]
+            command = [self.python, "-m", module, *arguments]
             return subprocess.Popen(
                 command, env=self.environment, stdin=subprocess.DEVNULL, stdout=file, stderr=file
             )
@@ -85,18 +82,17 @@ class Home:
             "AIRFLOW__API__BASE_URL": f"http://127.0.0.1:{port}",
             "AIRFLOW__CORE__EXECUTION_API_SERVER_URL": f"http://127.0.0.1:{port}/execution/",
         }
-        components = [
-            ("api-server", "--host", "127.0.0.1", "--port", str(port), "--workers", "1"),
-            ("scheduler", "--skip-serve-logs"),
-            ("dag-processor",),
-        ]
-        processes = [self.start(own[0], "airflow", *own) for own in components]
+        address = "--host", "127.0.0.1", "--port", str(port), "--workers", "1"
+        processes = [self.start("api-server", "airflow", "api-server", *address)]
         try:
             deadline = time.monotonic() + START_SECONDS
             while not is_listening(port):
                 if time.monotonic() > deadline or any(p.poll() is not None for p in processes):
                     raise OSError(f"Airflow did not start. See {self.logs}.")
                 time.sleep(0.3)
+            # Tasks that are left from the last time would fail for want of the API server.
+            for own in ("scheduler", "--skip-serve-logs"), ("dag-processor",):
+                processes.append(self.start(own[0], "airflow", *own))
             yield processes
         finally:
             stop(processes)

@@ -21,8 +21,10 @@ DAGS = (
     "ftops_model_ready",
     "ftops_cross_validation",
     "ftops_numeric_transforms",
+    "ftops_weekly_retrain",
     "ftops_daily_dummy",
     "ftops_encode_predictions",
+    "ftops_monthly_compaction",
 )
 
 
@@ -30,6 +32,8 @@ def _created(folder: str, engine: str, console: Console) -> Home:
     home = Home(Path(folder), {"AIRFLOW__FTOPS__ENGINE": engine})
     console.print(f"Writing sample data and an Airflow home to {home.folder}")
     home.create()
+    if home.edited:
+        console.print(f"Kept as you edited them: {', '.join(home.edited)}. Delete one to renew it.")
     return home
 
 
@@ -68,7 +72,9 @@ def _show(home: Home, dag_id: str, state: str, console: Console) -> None:
     table = Table("Job", "Rows", "Features", "Output", box=box.SIMPLE_HEAD, show_edge=False)
     table.columns[-1].overflow = "fold"
     paths = sorted((home.folder / "out" / dag_id).rglob("manifest.json"), key=os.path.getmtime)
-    common = os.path.commonpath([path.parent for path in paths] or [home.folder])
+    if not paths:
+        return
+    common = os.path.commonpath([path.parent for path in paths])
     console.print(f"  in {os.path.relpath(common)}")
     for path in paths:
         manifest = json.loads(path.read_bytes())
@@ -91,4 +97,8 @@ def serve_demo(folder: str, engine: str, port: int) -> None:
         console.print("Ctrl-C stops it.")
         while all(process.poll() is None for process in processes):
             time.sleep(0.5)
-        raise OSError(f"A component of Airflow stopped. See {home.logs}.")
+        names = "api-server", "scheduler", "dag-processor"
+        stopped = next(n for n, own in zip(names, processes, strict=True) if own.poll() is not None)
+        raise OSError(
+            f"Airflow's {stopped} stopped. See {home.logs / stopped}.log, and start again."
+        )

@@ -10,7 +10,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import ftops
-from tests.support import cells, decoded, dummy, lines, scaler
+from ftops.io.parquet.source import ParquetReader
+from tests.support import cells, content, decoded, dummy, every_transform, lines, mixed_rows, scaler
 
 JOB = scaler("minmax", "price")
 TABLE = pa.table(
@@ -62,13 +63,15 @@ def test_key_value_folders_become_columns(bench):
     ]
 
 
-def test_files_may_differ_in_column_order_and_width_of_type_but_not_in_columns(bench):
+def test_files_may_differ_in_column_order_width_of_type_and_columns_that_are_not_read(bench):
     (root := bench.path()).mkdir()
     pq.write_table(pa.table({"price": pa.array([1], pa.int8()), "n": [None]}), root / "a")
     pq.write_table(pa.table({"n": ["x"], "price": [3.5]}), root / "b")
     assert lines(bench.run(JOB, root, output_format="dense")) == ["price,n", "0.0,", "1.0,x"]
     pq.write_table(pa.table({"price": [3]}), root / "c")
-    with pytest.raises(ftops.InputError, match='disagree on the column "n"'):
+    assert lines(bench.run(JOB, root, output_format="dense"))[-1] == "0.8,"
+    pq.write_table(pa.table({"n": ["y"]}), root / "d")
+    with pytest.raises(ftops.InputError, match='/d lacks the column "price"'):
         bench.run(JOB, root)
 
 
@@ -183,7 +186,7 @@ def test_a_table_is_never_read_as_plain_files(bench, marker, kind):
         file.write_text("{}")
     pq.write_table(pa.table({"price": [1]}), data)
     for path in table, table.parent, data.parent, f"{table}/*/*/*.parquet":
-        with pytest.raises(ftops.InputError, match=f"is an? {kind} table"):
+        with pytest.raises(ftops.InputError, match=f"{kind} table"):
             bench.run(JOB, path)
 
 
@@ -228,3 +231,46 @@ def test_a_named_index_that_pandas_stores_as_a_range_comes_back(bench):
     for data, rows in (path / "1.parquet", frame), (path, frame.iloc[[0, 1, 2, 3, 4, 3, 0, 1]]):
         result = pd.read_parquet(bench.run(ftops.Normalizer(), data)["data"])
         pd.testing.assert_frame_equal(result, rows / 5)
+
+
+@pytest.mark.parametrize("name", every_transform())
+@pytest.mark.parametrize("folders", [1, 3])
+def test_columns_that_are_read_late_stay_with_their_rows(bench, name, folders, monkeypatch):
+    rows = [[*map(str, row), n, [n], {"b": n}] for n, row in enumerate(mixed_rows(90))]
+    rows[7][1] = "bad"
+    frame, root = (
+        pl.DataFrame(rows, [*(f"c{n}" for n in range(6)), "a.b", "l", "a"], orient="row"),
+        bench.path(),
+    )
+    for number, own in enumerate(frame.iter_slices(90 // folders)):
+        (root / f"dt={number}").mkdir(parents=True)
+        own.write_parquet(root / f"dt={number}" / "rows.parquet")
+
+    def outputs():
+        options = {"sample_rate": 0.8, "on_bad_rows": "set-aside"}
+        fit = bench.run(every_transform()[name], root, **options)
+        return content(fit), content(bench.apply(fit, root, **options))
+
+    late = outputs()
+    monkeypatch.setattr(ParquetReader, "reads_columns_apart", False)
+    assert late == outputs()
+
+
+def test_a_column_that_is_neither_read_nor_written_is_not_decoded(bench, monkeypatch):
+    pq.write_table(pa.table({"y": [0, 1], "price": [1, 2], "idle": [3, 4]}), path := bench.path())
+    decoded, read = [], pq.ParquetFile.read_row_group
+    monkeypatch.setattr(
+        pq.ParquetFile,
+        "read_row_group",
+        lambda *own, **k: decoded.extend(own[2]) or read(*own, **k),
+    )
+    bench.apply(bench.run(ftops.Dummy(target="y", columns="price"), path), path)
+    assert set(decoded) == {"y", "price"}
+
+
+@pytest.mark.parametrize("columns", ["1", "1-2"])
+def test_a_later_step_counts_the_columns_that_an_earlier_one_left(bench, columns):
+    pq.write_table(pa.table({name: [1, 3] for name in "abcde"}), path := bench.path())
+    steps = [ftops.Drop(columns="a,b"), ftops.Scaler(columns=columns, method="minmax")]
+    result = bench.run(ftops.Pipeline(config={"steps": steps}), path)
+    assert pq.read_table(result["data"])["d"].to_pylist() == [0, 1]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import IO, ClassVar
 
@@ -11,7 +12,8 @@ from ftops.artifacts.manifest import Dataset
 from ftops.columns.batch import Batch
 from ftops.columns.fields import Field
 from ftops.columns.inference import Kinds
-from ftops.columns.schema import INDICES, VALUES, Schema
+from ftops.columns.schema import INDICES, VALUES, Column, Schema
+from ftops.columns.shapes import Shape
 from ftops.columns.vectors import check_fillable, lists
 from ftops.libs import np, pl
 
@@ -45,17 +47,26 @@ class Sink(ABC):
     @abstractmethod
     def write(self, batch: Batch, file: IO[bytes]) -> None: ...
 
+    def places(self, columns: Iterable[Column]) -> dict[Column, int]:
+        """Where the columns are in what is written."""
+        shift = 1 - self.schema.span.start if self.schema.sparse else 0
+        return {column: self.schema.position(column) + shift for column in columns}
+
     def dataset(self, rows: int, lineage: Lineage) -> Dataset:
         """What a later job needs to know to read this output."""
-        schema = self.schema
-        shift = 1 - schema.span.start if schema.sparse else 0
+        schema, places = self.schema, self.places
+        shapes: dict[Shape, list[int]] = {}
+        for column, at in places(column for column, _ in schema.shapes).items():
+            shapes.setdefault(schema.shape(column), []).append(at)
         return Dataset(
             format=self.format,
             instances=schema.indexed,
             columns=[]
             if schema.sparse
             else [*schema.names, *[INDICES] * schema.indexed, *[VALUES] * schema.valued],
-            binned=[schema.position(column) + shift for column in schema.binned],
+            binned=list(places(schema.binned).values()),
+            shapes=list(shapes.items()),
+            may_be_shaped=schema.may_be_shaped,
             row_labels=[at for at, field in enumerate(schema.fields) if field.row_label],
             base=schema.span.start if schema.sparse else 1,
             width=schema.span.stop,

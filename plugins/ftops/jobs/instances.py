@@ -14,6 +14,7 @@ from ftops.engines.local import LocalEngine
 from ftops.engines.progress import Progress
 from ftops.engines.table import Context
 from ftops.errors import InputError
+from ftops.io.choice import Choice
 from ftops.io.finding import InputFiles
 from ftops.io.frames import csr
 from ftops.io.opening import open_files
@@ -23,7 +24,7 @@ from ftops.options import RunOptions
 
 
 def read_instances(path: str, num_features: int | None, storage: Storage) -> tuple[Any, Array]:
-    found, options = InputFiles.find(storage.path(path)), RunOptions()
+    found, options = InputFiles.find(storage.path(path), Choice()), RunOptions()
     with TemporaryDirectory() as folder, closing(LocalEngine(Progress())) as engine:
         scratch = Folder(storage.path(folder), storage.path(folder))
         context = Context(engine, storage, scratch, 0, "")

@@ -11,11 +11,13 @@ from typing import Any
 from pydantic import Field
 
 from ftops.columns.batch import Batch
-from ftops.columns.fields import NUMERIC, PLAIN
-from ftops.columns.inference import Kinds, as_integers, narrowest
+from ftops.columns.fields import NUMERIC
+from ftops.columns.inference import Kinds, narrowest
 from ftops.columns.schema import Column, Schema
+from ftops.columns.shapes import MIXED, TWICE, titles
 from ftops.core import fitting, leakage
 from ftops.core.chain import Chain
+from ftops.core.recall import recalled, until_current
 from ftops.core.runner import Run, StageRun, parsed_as_numbers
 from ftops.core.step import Transform
 from ftops.engines.table import Table
@@ -23,11 +25,18 @@ from ftops.errors import InputError
 from ftops.io.choosing import choose_sink
 from ftops.io.precision import in_32_bits
 from ftops.io.source import Expectation, Scan, Source, with_span
+from ftops.jobs.idle_columns import (
+    compacted,
+    idle_columns,
+    is_foreseeable,
+    named_columns,
+    with_idle_columns,
+)
 from ftops.jobs.request import Outcome, Workspace
 from ftops.options import Job
 from ftops.reports.overview import index_growth
 from ftops.reports.steps import StepReview, listed
-from ftops.transforms import model_folder, read_chain
+from ftops.transforms import model_folder, read_chain, with_exports
 from ftops.transforms.pipeline import Pipeline
 
 DRIFT_KEYS = {
@@ -63,20 +72,9 @@ class Apply(Job):
 
 def fit(job: Transform | Pipeline, work: Workspace) -> Outcome:
     source = work.open(Expectation(job.header_names(), job.column_numbers()))
-    with work.leakage_guard():
-        leakage.check_fit(job.steps, source.lineage)
-    source = source.reading_numbers(_number_columns(job, source.schema, work))
-    numbers = fitting.numbers_to_parse(job.steps, source.schema, work.context.storage)
-    scan = Scan(source.schema, *numbers, set_aside=work.set_aside)
-    table = with_span(work.sampled(source.table(work.context, scan)))
-    table = _compacted(table, job.steps, source, work)
-
-    def sink_check(schema: Schema) -> fitting.Check | None:
-        sink = choose_sink(source, source.schema, schema, work.options)
-        return sink.convert if sink.may_reject else None
-
-    fitted = fitting.fit(job.steps, table, source.lineage, sink_check)
-    outcome, _ = _write(work, source, source.schema, fitted.stages, fitted.table, {})
+    source, scanned, fitted = until_current(partial(_fitted, job, source, work))
+    outcome, _ = _write(work, source, scanned, fitted.stages, fitted.table, {})
+    outcome.attention += fitted.remarks
     folder = work.out.child("model")
     chain = fitted.profiled(outcome.written.surveys).with_kinds(outcome.written.kinds)
     chain.write(folder, work.context.engine.each)
@@ -86,28 +84,43 @@ def fit(job: Transform | Pipeline, work: Workspace) -> Outcome:
     return outcome
 
 
-def _compacted(
-    table: Table[Batch], steps: Sequence[Transform], source: Source, work: Workspace
-) -> Table[Batch]:
-    """Text that is only passed on to Parquet waits for it as integers, where it can."""
-    if source.style.format != "dense" or work.options.output_format != "parquet":
-        return table
-    schema = table.schema
-    try:
-        read = {c for step in steps for c in step.reading(schema, work.context.storage).columns}
-        named = (item for step in steps for item in step.column_items() if item)
-        read.update(column for item in named for column in schema.resolve([item]))
-    except InputError:  # A step reads what an earlier one adds.
-        return table
-    plain = (own.name for own in schema.fields if replace(own, name="") == PLAIN)
-    idle = [name for name in plain if name not in read]
-    return table.map(lambda batch: batch.with_cells({n: as_integers(batch.cells(n)) for n in idle}))
+def _fitted(
+    job: Transform | Pipeline, source: Source, work: Workspace
+) -> tuple[Source, Schema, fitting.Fit]:
+    storage = work.context.storage
+    steps, scanned = recalled(job.steps, source.schema, source.lineage, storage)
+    with work.leakage_guard():
+        leakage.check_fit(steps, source.lineage)
+    own_names: dict[Column, Column] = dict(zip(scanned.names, source.schema.names, strict=True))
+    source = source.reading_numbers(
+        {own_names.get(c, c) for c in _number_columns(steps, scanned, work)}
+    )
+    scanned = source.schema.renamed(scanned.names)
+    numbers = fitting.numbers_to_parse(steps, scanned, storage)
+    scan = Scan(scanned, *numbers, set_aside=work.set_aside)
+    leaves_out = _may_leave_out(source, work) and is_foreseeable(steps, scanned)
+    to_parquet = source.style.format == "dense" and work.options.output_format == "parquet"
+    if (leaves_out or to_parquet) and not scanned.vector:
+        scan = replace(scan, idle=idle_columns(scanned, named_columns(steps, scanned, storage)))
+    table = with_span(work.sampled(source.table(work.context, scan)))
+    table = compacted(table, scan.idle) if to_parquet else table
+
+    def sink_check(schema: Schema) -> fitting.Check | None:
+        sink = choose_sink(source, scanned, schema, work.options)
+        return sink.convert if sink.may_reject else None
+
+    return source, scanned, fitting.fit(steps, table, source.lineage, sink_check)
 
 
-def _number_columns(job: Transform | Pipeline, schema: Schema, work: Workspace) -> set[Column]:
+def _may_leave_out(source: Source, work: Workspace) -> bool:
+    """libsvm can find fault with any column, so it needs all of them from the start."""
+    return source.reader.reads_columns_apart and work.options.output_format != "libsvm"
+
+
+def _number_columns(steps: Sequence[Transform], schema: Schema, work: Workspace) -> set[Column]:
     """Those that some step reads as numbers, as far as the input's own columns tell."""
     columns = _typed_numbers(schema, work)
-    for transform in job.steps:
+    for transform in steps:
         with suppress(InputError):
             columns.update(transform.reading(schema, work.context.storage).numeric)
     return columns
@@ -143,15 +156,27 @@ def apply(job: Apply, work: Workspace) -> Outcome:
     if job.inverse and (job.max_psi is not None or job.max_unseen_rate is not None):
         raise InputError("An inverse measures no drift, so it takes no max_psi or max_unseen_rate.")
     path = model_folder(work.context.storage.path(job.model))
-    chain = read_chain(path).inverse() if job.inverse else read_chain(path)
-    chain, source = _open_for(chain, work)
+    saved = read_chain(path)
+    chain, source = _open_for(saved.inverse() if job.inverse else with_exports(saved, path), work)
     run = Run(chain, chain.expected.match(source.schema), work.context.engine.each)
+    doubts = _check_shapes(chain, run)
     numbers, spelt = parsed_as_numbers(stage.reading for stage in run.stages)
-    table = source.table(work.context, Scan(run.schema, numbers - spelt, set_aside=work.set_aside))
+    scan = Scan(run.schema, numbers - spelt, set_aside=work.set_aside)
+    if _may_leave_out(source, work) and not run.schema.vector:
+        expected = chain.expected
+        read = {*expected.needed, *expected.optional, *expected.carried}
+        read.update(str(own.step.row_id or own.step.label) for own in chain.stages)
+        scan = replace(scan, idle=idle_columns(run.schema, read))
+    table = source.table(work.context, scan)
+    table.check_has(chain.expected.needed)
     outcome, reviews = _write(
         work, source, run.schema, run.stages, run.on_table(work.sampled(table)), chain.kinds
     )
     outcome.result["model"] = str(path)
+    outcome.attention += doubts
+    if any(own.step.is_index and own.schema.shapes for own in chain.with_shapes().stages):
+        # The output's `featureIndexs` is whole only with the fits that its numbers depend on.
+        saved.write(work.out.child("model"), work.context.engine.each)
     outcome.attention += [
         f"{stage.step.title} was fitted on these rows, so each one's own label is in its features. "
         "To train on them, take the output of the fit, which is cross-fitted."
@@ -163,6 +188,29 @@ def apply(job: Apply, work: Workspace) -> Outcome:
     if not job.inverse:
         _judge_drift(job, reviews, outcome)
     return outcome
+
+
+def _check_shapes(chain: Chain, run: Run) -> list[str]:
+    """Refuse other fits than the index's. Returns remarks where a record may just be lacking."""
+    doubts = []
+    for trained, today in zip(chain.with_shapes().stages, run.stages, strict=True):
+        for column in trained.step.reading.columns if trained.step.is_index else ():
+            before, now = set(trained.schema.shape(column)), set(today.stage.schema.shape(column))
+            label, new = today.stage.schema.label(column), now - before
+            if any(fit.endswith(TWICE) for fit in new):
+                raise InputError(f"The input's {label} would go through {titles(new)}.")
+            if before and new and (before - now or MIXED in now):
+                raise InputError(
+                    f"The input's {label} was shaped by another fit of "
+                    f"{titles(new) or titles(now)} than the model's index was made on. "
+                    "Apply the first fit's model to the data, and then this one."
+                )
+            if titles(new) and not trained.schema.may_be_shaped:
+                doubts.append(
+                    f"The input's {label} was shaped by {titles(new)}, and the model has no record "
+                    "of that fit. Unless its training data had it too, the features are wrong."
+                )
+    return doubts[:1]
 
 
 def _write(
@@ -179,6 +227,8 @@ def _write(
     lineage = leakage.lineage_after(chain, source.lineage).but(draws=table.draws)
     name = "instances" if table.schema.indexed else "data"
     sink = choose_sink(source, scanned, table.schema, work.options, chain.replaced)
+    if source.reader.reads_columns_apart and not table.schema.vector:
+        table = table.map(with_idle_columns)
     if work.options.precision == 32:
         table = table.map(partial(in_32_bits, computed=chain.replaced, sink=sink))
     outcome, [folder] = work.write(table, sink.knowing(kinds), {name: lineage})
@@ -211,11 +261,10 @@ def _write(
 
 
 def _exported(chain: Chain, work: Workspace) -> dict[str, Any]:
-    """Write the steps' further outputs. Of two alike, the earlier gets a folder of its own."""
+    """Write the steps' further outputs."""
     result: dict[str, Any] = {}
-    for number, stage in enumerate(chain.stages, 1):
-        later = {own.step.exports for own in chain.stages[number:]} - {None}
-        out = work.out.child(f"step-{number}") if stage.step.exports in later else work.out
+    for at, stage in enumerate(chain.stages):
+        out = work.out.child(name) if (name := chain.export_folder(at)) else work.out
         for key, own in stage.step.export(stage.schema, out, work.context.engine.each).items():
             result[key] = result.get(key, {}) | own if isinstance(own, dict) else own
     return result

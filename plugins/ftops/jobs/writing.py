@@ -23,7 +23,7 @@ MOST_COPIES_AT_ONCE = 200_000  # rows
 @dataclass(frozen=True)
 class Written:
     counts: Counter[str]
-    """The ledgers' counts, `rejected`, and the rows that `passed` before any were routed."""
+    """The ledgers' counts, `rejected`, and the rows that `passed` into some folder."""
     rows: Array
     """By folder and class."""
     surveys: Mapping[int, Survey]
@@ -46,6 +46,7 @@ class Written:
 
     def account(self) -> dict[str, int]:
         counts = self.counts
+        copies = int(self.rows.sum()) - counts["passed"]  # By oversampling, or into several folds.
         return {
             "read": counts["passed"] + counts["rejected"] + counts["sampled_out"],
             "written": int(self.rows.sum()),
@@ -53,6 +54,7 @@ class Written:
                 name: counts[name]
                 for name in ("sampled_out", "rejected", "header_lines", "skipped_lines")
             },
+            **({"copies": copies} if copies > 0 else {}),
         }
 
 
@@ -70,18 +72,24 @@ def write_table(
         stem, converted = f"part-{batch.ledger.part:0{digits}}", sink.convert(batch)
         typed = sink.knowing(kinds := sink.kinds(converted))
         rows = np.zeros((len(folders), len(strata.classes) if strata else 1), np.int64)
+        unused = 0
         if route and strata:
             survivors = np.isin(batch.records, converted.records)
             classes = strata.codes(batch)[survivors]
+            uses = np.zeros(len(converted), np.int64)
             for folder, counts, copies in zip(folders, rows, route(batch), strict=True):
+                uses += copies[survivors]
                 counts += np.bincount(classes, copies[survivors], len(counts)).astype(int)
                 for n, piece in enumerate(_copied(converted, copies[survivors])):
                     _write(typed, piece, folder, f"{stem}_{n:05}" if n else stem)
+            unused = int(np.count_nonzero(uses == 0))
         else:
             rows += len(converted)
             _write(typed, converted, folders[0], stem)
         ledger = converted.ledger.counting(
-            passed=len(converted), rejected=len(converted.ledger.faults)
+            passed=len(converted) - unused,
+            sampled_out=unused,
+            rejected=len(converted.ledger.faults),
         )
         if rejects and (ledger.faults or not ledger.part):
             with rejects.create(f"{stem}.csv") as file:

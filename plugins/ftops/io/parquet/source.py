@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import traceback
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
 
@@ -16,9 +16,9 @@ from ftops.columns.ledger import Place
 from ftops.columns.schema import Schema
 from ftops.columns.values import as_text
 from ftops.engines.table import Context
-from ftops.errors import InputError, quoted
+from ftops.errors import InputError
 from ftops.io import parts
-from ftops.io.arrow import for_polars, polars_type, to_polars
+from ftops.io.arrow import common_schema, for_polars, polars_type, to_polars, widened, without_notes
 from ftops.io.parquet.metadata import index_columns, is_by_spark, named_ranges, with_range_index
 from ftops.io.parts import Part, Segment
 from ftops.io.source import PartOrigin, Reader, Source, Style
@@ -27,20 +27,41 @@ from ftops.libs import np, pa, pl, pq
 MAGIC = b"PAR1"
 LARGEST_ROW_GROUP = 3  # parts
 STREAMING = {"buffer_size": 1 << 20, "pre_buffer": False}
+FIELD_ID = b"PARQUET:field_id"
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A file of an input's rows."""
+
+    file: File
+    shown: str
+    """What messages call it. A copy goes by its original's name."""
+    first_row: int = 1
+    constants: Mapping[str, Any] = field(default_factory=dict)
+    """The columns that a table keeps in its log, and not in the file."""
 
 
 @contextmanager
-def _opened(file: File, int96_unit: str = "us", **options: Any) -> Iterator[Any]:
+def opened_for_arrow(file: File, kind: str) -> Iterator[Any]:
     path = file.path
     with pa.OSFile(path.path) if is_local(path) else path.open("rb") as source:
         try:
-            yield pq.ParquetFile(source, coerce_int96_timestamp_unit=int96_unit, **options)
+            yield source
         except (pa.ArrowInvalid, OSError) as error:
             # Arrow reports a page that it cannot decode as an OSError of its own, with no number.
             by_arrow = "pyarrow" in traceback.extract_tb(error.__traceback__)[-1].filename
             if isinstance(error, OSError) and (error.errno or not by_arrow):
                 raise
-            raise InputError(f"{path} is a truncated or damaged Parquet file: {error}") from None
+            if "out of range" in str(error):
+                raise InputError(f"Arrow cannot hold a value of {path}: {error}") from None
+            raise InputError(f"{path} is a truncated or damaged {kind} file: {error}") from None
+
+
+@contextmanager
+def _opened(file: File, int96_unit: str = "us", **options: Any) -> Iterator[Any]:
+    with opened_for_arrow(file, "Parquet") as source:
+        yield pq.ParquetFile(source, coerce_int96_timestamp_unit=int96_unit, **options)
 
 
 @dataclass(frozen=True)
@@ -112,13 +133,22 @@ def _in_smaller_groups(
     ]
 
 
-def open_parquet(files: list[File], context: Context, sample: bool) -> Source:
+def open_parquet(
+    stored: list[Stored], context: Context, sample: bool, table_types: Any = None
+) -> Source:
+    """A table gives its own schema. Otherwise the files' columns are matched by name."""
     each, scratch = context.engine.each, context.scratch
     assert scratch
-    layouts = each("open", Layout.of, files)
-    types = _common_schema(files, [layout.schema for layout in layouts])
-    units = {str(file.path): own.int96_unit for file, own in zip(files, layouts, strict=True)}
-    groups = [group for layout in layouts for group in layout.row_groups]
+    stored = parts.spread(stored) if sample else stored
+    layouts = each("open", Layout.of, [own.file for own in stored])
+    pairs = list(zip(stored, layouts, strict=True))
+    types, lacking = (table_types, {}) if table_types else _all_columns(pairs)
+    units = {own.shown: layout.int96_unit for own, layout in pairs}
+    groups = [
+        replace(group, shown=own.shown, first_line=own.first_row - 1 + (group.first_line or 1))
+        for own, layout in pairs
+        for group in layout.row_groups
+    ]
     size, largest = (
         parts.part_bytes(sum(own.weight for own in groups)),
         parts.PART_BYTES * LARGEST_ROW_GROUP,
@@ -140,27 +170,39 @@ def open_parquet(files: list[File], context: Context, sample: bool) -> Source:
     fields = (Field.of(own.name, polars_type(own.type)) for own in types)
     index = index_columns(layouts[0].schema)
     schema = Schema.named([replace(own, row_label=own.name in index) for own in fields])
-    reader = ParquetReader(types, frozenset(file for file, unit in units.items() if unit == "ns"))
-    style = Style("parquet", spellings=tuple(types.names), arrow_schema=types)
-    return Source(reader, schema, parts.group(segments, size), style)
+    reader = ParquetReader(
+        types,
+        frozenset(shown for shown, unit in units.items() if unit == "ns"),
+        {own.shown: own.constants for own in stored if own.constants},
+        by_id=bool(table_types) and all(map(_field_id, types)),
+    )
+    written = pa.schema(map(without_notes, types)) if table_types else types
+    style = Style("parquet", spellings=tuple(types.names), arrow_schema=written)
+    lacking = {schema.names[types.names.index(name)]: shown for name, shown in lacking.items()}
+    return Source(reader, schema, parts.group(segments, size), style, lacking=lacking)
 
 
-def _common_schema(files: list[File], schemas: list[Any]) -> Any:
-    for file, schema in zip(files, schemas, strict=True):
-        if odd := {*schema.names} ^ {*schemas[0].names}:
-            raise InputError(
-                f"{file.path} and {files[0].path} disagree on the column {quoted(min(odd))}. "
-                "All files of one input must have the same columns."
-            )
-    try:
-        common = pa.unify_schemas(schemas, promote_options="permissive")
-    except (pa.ArrowInvalid, pa.ArrowTypeError) as error:
-        raise InputError(
-            f"The files beside {files[0].path} disagree on their columns: {error}"
-        ) from None
-    # What pandas or Spark noted of one file's types holds for no wider ones.
-    alike = all(schema.types == common.types for schema in schemas)
-    return common if alike else common.remove_metadata()
+def _all_columns(files: list[tuple[Stored, Layout]]) -> tuple[Any, dict[str, str]]:
+    """And, for each column that some file lacks, the first such file."""
+    spellings: dict[str, str] = {}
+    schemas, lacking = [], dict[str, str]()
+    for _, layout in files:
+        schema, names = layout.schema, layout.schema.names
+        folded = [name.casefold() for name in names]
+        if len(set(folded)) == len(names):
+            usual = [spellings.setdefault(*pair) for pair in zip(folded, names, strict=True)]
+            renamed = (own.with_name(name) for own, name in zip(schema, usual, strict=True))
+            schema = schema if usual == names else pa.schema(renamed)
+        schemas.append(schema)
+    types = common_schema(schemas, files[0][0].shown)
+    for (own, _), schema in zip(files, schemas, strict=True):
+        lacking = dict.fromkeys(set(types.names) - set(schema.names), own.shown) | lacking
+    return types, lacking
+
+
+def _field_id(column: Any) -> bytes | None:
+    found: bytes | None = (column.metadata or {}).get(FIELD_ID)
+    return found
 
 
 @dataclass(frozen=True)
@@ -168,45 +210,59 @@ class ParquetReader(Reader):
     types: Any
     """The Arrow schema that all files share."""
     in_nanoseconds: frozenset[str]
+    constants: Mapping[str, Mapping[str, Any]]
+    by_id: bool
+    """Whether a column goes by its id, as in Iceberg, where its name can change."""
+
+    reads_columns_apart = True
 
     def read(self, origin: PartOrigin) -> Batch:
-        pieces = zip(*(self._columns(segment) for segment in origin.part.segments), strict=True)
-        columns, schema = [pl.concat(own) for own in pieces], origin.scan.schema
-        named = dict(zip(schema.names, columns, strict=True))
-        return Batch(schema, named, np.arange(len(columns[0])), origin.ledger())
+        schema, idle = origin.scan.schema, origin.scan.idle
+        wanted = {n: own for n, own in zip(schema.names, self.types, strict=True) if n not in idle}
+        read = [self._columns(own, list(wanted.values())) for own in origin.part.segments]
+        pieces = zip(*(columns for _, columns in read), strict=True)
+        named = dict(zip(wanted, map(pl.concat, pieces), strict=True))
+        return Batch(schema, named, np.arange(sum(rows for rows, _ in read)), origin.ledger())
 
     def places(self, part: Part) -> Iterator[Place]:
         for segment in part.segments:
-            texts = map(as_text, self._columns(segment))
+            texts = map(as_text, self._columns(segment, self.types)[1])
             frame = pl.DataFrame(dict(zip(self.types.names, texts, strict=True)))
             for number, text in enumerate(
                 frame.to_struct().struct.json_encode(), segment.first_line or 1
             ):
                 yield Place(segment.shown, "row", number, text)
 
-    def _columns(self, segment: Segment) -> list[pl.Series]:
+    def _columns(self, segment: Segment, wanted: Any) -> tuple[int, list[pl.Series]]:
+        """The number of rows, and a column for each of these Arrow fields."""
         with _opened(
             segment.file, "ns" if segment.shown in self.in_nanoseconds else "us"
         ) as parquet:
-            table = parquet.read_row_group(segment.start, use_threads=False)
-            ranges = named_ranges(parquet.schema_arrow)
-        stored = dict(zip(table.column_names, table.columns, strict=True))
+            schema, names = parquet.schema_arrow, {own.name for own in wanted}
+            known_as = dict(zip(schema.names, self._names(schema), strict=True))
+            chosen = [own for own, name in known_as.items() if name in names]
+            table = parquet.read_row_group(segment.start, chosen, use_threads=False)
+            count, ranges = parquet.metadata.row_group(segment.start).num_rows, named_ranges(schema)
+        stored = {known_as[own]: table[own] for own in chosen}
         for name, labels in ranges.items():
-            rows = np.arange(len(table)) + (segment.first_line or 1) - 1
+            rows = np.arange(count) + (segment.first_line or 1) - 1
             stored[name] = pa.array(labels.start + labels.step * rows)
-        return [to_polars(_widened(stored[own.name], own, segment.shown)) for own in self.types]
+        constants, columns = self.constants.get(segment.shown, {}), []
+        for own in wanted:
+            if own.name in stored and own.name not in constants:
+                column = widened(stored[own.name], own, segment.shown)
+            elif (value := constants.get(own.name)) is None:
+                column = pa.nulls(count, for_polars(own.type))
+            else:
+                column = pa.repeat(pa.scalar(value, own.type), count)
+            columns.append(to_polars(column))
+        return count, columns
 
-
-def _widened(column: Any, field: Any, shown: str) -> Any:
-    """A file's column in the type that all files share, if that changes none of its values."""
-    if column.type == field.type or pa.types.is_null(column.type):
-        return column.cast(field.type)
-    column, wanted = column.cast(for_polars(column.type)), for_polars(field.type)
-    with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
-        wider = column.cast(wanted)  # Arrow checks integers and times, but not decimals.
-        if not pa.types.is_decimal(column.type) or wider.cast(column.type).equals(column):
-            return wider
-    raise InputError(
-        f"{shown} has the column {quoted(field.name)} as {column.type}, and other files need "
-        f"{field.type}, which would change its values. Write all files with one type."
-    )
+    def _names(self, stored: Any) -> list[str | None]:
+        """What the input calls each column of a file."""
+        if self.by_id and any(map(_field_id, stored)):
+            by_id = {_field_id(own): own.name for own in self.types}
+            return [by_id.get(_field_id(own)) for own in stored]
+        exact = set(self.types.names)
+        folded = {name.casefold(): name for name in exact - set(stored.names)}
+        return [name if name in exact else folded.get(name.casefold()) for name in stored.names]

@@ -1,6 +1,7 @@
 import json
 import os
 import pty
+import re
 import resource
 import shutil
 import subprocess
@@ -114,3 +115,11 @@ def test_input_past_a_limit_is_refused_within_caps_on_memory_and_work(bench, lim
     environment = {**os.environ, "POLARS_MAX_THREADS": "2", "OPENBLAS_NUM_THREADS": "1"}
     ran = ftops(job, bench.file(data()), bench.path(), *flags, preexec_fn=cap, env=environment)
     assert (ran.returncode, message in ran.stderr) == (2, True), ran.stderr
+
+
+def test_a_job_imports_no_other_transform(bench):
+    command = [sys.executable, "-v", *COMMAND[1:], "scaler", bench.file("0,1\n0,2\n"), bench.path()]
+    ran = subprocess.run([*command, "--columns", "1"], capture_output=True, text=True, check=True)
+    loaded = set(re.findall(r"import 'ftops\.transforms\.(\w+)", ran.stderr))
+    assert "scaler" in loaded
+    assert not loaded & {"categories", "derive", "pca"}

@@ -3,24 +3,33 @@
 from __future__ import annotations
 
 import sys
-from typing import Any
+from importlib import import_module
+from typing import Any, cast
 
 import click
 
-from ftops.cli.index import index
 from ftops.cli.jobs import job_command
-from ftops.cli.suggest import suggest
 from ftops.errors import InputError
-from ftops.jobs.catalogue import job_types
+from ftops.jobs.catalogue import COMPACTION, job_type, job_types
 from ftops.process import own_the_process
 from ftops.version import __version__
+
+IN_MODULES = ("suggest", "index")
+CLOUD_CLIENTS = ("botocore", "azure", "gcsfs", "aiohttp")
 
 
 class Commands(click.Group):
     """Jobs first, and errors as one message with no traceback."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)
+        return [*job_types(), *IN_MODULES, *self.commands]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        """Only the one that is run is imported."""
+        if cmd_name in IN_MODULES:
+            return cast(click.Command, getattr(import_module(f"ftops.cli.{cmd_name}"), cmd_name))
+        job = job_type(cmd_name) if cmd_name != COMPACTION else None
+        return job_command(job) if job else self.commands.get(cmd_name)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -28,8 +37,8 @@ class Commands(click.Group):
         except BrokenPipeError:
             raise
         except Exception as error:
-            # S3's client reports a connection that failed by an error of its own.
-            passing = isinstance(error, OSError) or type(error).__module__.startswith("botocore")
+            # Each cloud's client reports a connection that failed by an error of its own.
+            passing = isinstance(error, OSError) or type(error).__module__.startswith(CLOUD_CLIENTS)
             if not passing and not isinstance(error, InputError):
                 raise
             click.echo(f"Error: {error}", err=True)
@@ -48,12 +57,6 @@ def main() -> None:
       ftops apply test.csv out/test --model out/train/model
     """
     own_the_process()
-
-
-for job_type in job_types().values():
-    main.add_command(job_command(job_type))
-main.add_command(suggest)
-main.add_command(index)
 
 
 @main.command()

@@ -1,12 +1,14 @@
 """The mathematics, one module each: options, fit and model."""
 
 import pkgutil
+from dataclasses import replace
 from functools import cache
 from importlib import import_module
+from typing import cast
 
 from upath import UPath
 
-from ftops.artifacts.manifest import owner
+from ftops.artifacts.manifest import check_whole, owner
 from ftops.artifacts.model_file import MODEL_FILE, read_model
 from ftops.artifacts.output import published
 from ftops.artifacts.paths import exists, is_dir
@@ -15,15 +17,24 @@ from ftops.core.step import Transform
 
 
 @cache
+def _commands() -> list[str]:
+    return [module.name.replace("_", "-") for module in pkgutil.iter_modules(__path__)]
+
+
+def transform_type(command: str) -> type[Transform] | None:
+    """The class that has its module's name. No other is imported, so a job starts sooner."""
+    module = f"{__name__}.{command.replace('-', '_')}"
+    members = vars(import_module(module)) if command in _commands() else {}
+    for name, member in members.items():
+        if name.lower() == command.replace("-", "") and Transform in getattr(member, "__mro__", ()):
+            return cast("type[Transform]", member)
+    return None
+
+
+@cache
 def transform_types() -> dict[str, type[Transform]]:
-    """Every transform by its command: the class that has its module's name."""
-    types = {}
-    for module in pkgutil.iter_modules(__path__):
-        for name, member in vars(import_module(f"{__name__}.{module.name}")).items():
-            is_namesake = name.lower() == module.name.replace("_", "")
-            if is_namesake and Transform in getattr(member, "__mro__", ()):
-                types[member.command()] = member
-    return types
+    """Every transform, by its command."""
+    return {command: found for command in _commands() if (found := transform_type(command))}
 
 
 def model_folder(path: UPath) -> UPath:
@@ -38,8 +49,28 @@ def read_chain(path: UPath) -> Chain:
     return chain
 
 
+def with_exports(chain: Chain, model: UPath) -> Chain:
+    """The chain, with each step told of what it exported, if the model is still in its output."""
+    if not any(stage.step.lookup and stage.step.lookup.is_sealed for stage in chain.stages):
+        return chain
+    found, stages = owner(model), list(chain.stages)
+    if not found or found[1] != "model":
+        return chain
+    check_whole(model, *found)
+    for at, stage in enumerate(stages):
+        if name := stage.step.exports:
+            folder = f"{chain.export_folder(at)}/{name}".lstrip("/")
+            sizes = {own.removeprefix(f"{folder}/"): size for own, size in found[0].files.items()}
+            stages[at] = replace(stage, step=stage.step.beside(model.parent / folder, sizes))
+    return replace(chain, stages=tuple(stages))
+
+
 def chain_beside(path: UPath) -> Chain | None:
     """The model of the job that wrote a folder or file such as `bounds`, if still in its output."""
     folder = path if is_dir(path) else path.parent
     model = folder.parent / "model"
-    return read_chain(model) if owner(folder) and exists(model / MODEL_FILE) else None
+    return (
+        with_exports(read_chain(model), model)
+        if owner(folder) and exists(model / MODEL_FILE)
+        else None
+    )

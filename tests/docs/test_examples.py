@@ -45,6 +45,7 @@ def lake(home, s3, monkeypatch):
         "AWS_SECRET_ACCESS_KEY": s3.options["secret"],
         "AWS_ENDPOINT_URL": s3.endpoint,
         "AIRFLOW_CONN_LAKE": s3.connection(),
+        "AIRFLOW_CONN_SHOP": json.dumps({"conn_type": "sqlite", "host": f"{home.folder}/shop.db"}),
         "AIRFLOW_CONN_SPARK_DEFAULT": json.dumps({"conn_type": "spark", "host": "local[2]"}),
     }
     for name, value in settings.items():

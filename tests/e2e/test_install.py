@@ -1,14 +1,16 @@
 """The wheel, in an environment that does not know the checkout."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-from tests.servers import python_without_ftops
-from tests.support import ROOT
+import ftops
+from tests.servers import python_with_only, python_without_ftops
+from tests.support import ROOT, every_transform, mixed_rows
 
 pytestmark = [pytest.mark.e2e, pytest.mark.xdist_group("install")]
 
@@ -58,3 +60,14 @@ def test_types_reach_an_editor(installed):
         'PCAOperator(task_id="a", input_path="in", output_path="out", k=[2])\n'
     )
     assert 'Argument "k" to "PCAOperator" has incompatible type' in installed("mypy", "dag.py")
+
+
+def test_every_model_serves_with_only_the_libraries_that_the_manual_lists(bench):
+    listed = re.search(r"pip install (isal .*)", (ROOT / "docs/serving.md").read_text())[1]
+    python, rows = python_with_only(bench.path(), listed.split()), mixed_rows()
+    row = rows[0]
+    models = [bench.run(job, rows)["model"] for job in every_transform().values()]
+    script = f"import sys, ftops\nfor m in sys.argv[1:]: print(ftops.load(m).transform_row({row}))"
+    environment = os.environ | {"PYTHONPATH": str(ROOT / "plugins")}
+    served = subprocess.check_output([python, "-c", script, *models], env=environment, text=True)
+    assert served.splitlines() == [str(ftops.load(own).transform_row(row)) for own in models]

@@ -124,6 +124,13 @@ def cases():
     for job in "scaler", "discrete", "normalizer", "pca":
         yield beside("Parquet", job, "table.parquet", (POLARS, SKLEARN))
     yield beside("Parquet", "dummy", "clicks.parquet", (POLARS,))
+    three = "scaler", "--columns", "0-2"
+    yield Case("Parquet", "Scaler, 3 of 200 columns", "wide.parquet", three, (POLARS,), "three")
+    for kind in "Delta", "Iceberg":
+        yield Case("Tables", f"Scaler, {kind}", f"table.{kind.lower()}", JOBS["scaler"])
+        files = f"table.{kind.lower()}-files"
+        yield Case("Tables", f"Scaler, {kind}'s files alone", files, JOBS["scaler"])
+    yield Case("Tables", "Scaler, JSON lines", "table.jsonl", JOBS["scaler"])
     yield beside("gzip", "scaler", "table.csv.gz", (POLARS,))
     yield Case("libsvm", "Normalizer", "sparse.libsvm", JOBS["normalizer"])
     yield Case("libsvm", "PCA, k = 20 of 100,000 columns", "sparse.libsvm", ("pca", "--k", "20"))
@@ -152,11 +159,3 @@ def cases():
     yield Case(shapes, "Discrete, nearly all equal", "equal.csv", JOBS["discrete"])
     yield Case(shapes, "Dummy, cells of 50 values, crossed", "multi.csv", plain_dummy(2, ["f1,f2"]))
     yield Case(shapes, "Dummy, 6 million values all distinct", "distinct.csv", plain_dummy(3))
-    extend = (*JOBS["dummy"], "--mode", "extend", "--feature-index")
-    yield Case(
-        shapes,
-        "Dummy, 10,000 rows on 30 million features",
-        "clicks-day.tsv",
-        (*extend, "{fit}/featureIndexs"),
-        fit=(*extend, "{index.txt}"),
-    )

@@ -96,7 +96,8 @@ def write_small_files(folder: Path, count: int, rows: int) -> None:
 
 
 def write_index(path: Path, size: int) -> None:
-    names = "c3_" + hexadecimal(np.arange(size, dtype=np.uint64))
+    values = hexadecimal(np.arange(size // 2, dtype=np.uint64))
+    names = pl.concat(["c3_" + values, "c1_c2_" + values + "_" + values.reverse()])
     pl.DataFrame({"name": names, "index": np.arange(size)}).write_csv(
         path, include_header=False, separator=":"
     )
@@ -120,6 +121,38 @@ def write_parquet(path: Path) -> None:
     pl.read_csv(prepared("table.csv"), has_header=False).write_parquet(path, compression="snappy")
 
 
+def with_days() -> object:
+    return (
+        pl.read_parquet(prepared("table.parquet"))
+        .with_columns(dt=pl.int_range(ROWS) % 8)
+        .to_arrow()
+    )
+
+
+def write_delta(path: Path) -> None:
+    from deltalake import write_deltalake
+
+    write_deltalake(path, with_days(), partition_by="dt")
+
+
+def write_iceberg(path: Path) -> None:
+    """Its metadata has absolute paths, so it cannot be moved into place."""
+    from pyiceberg.catalog.sql import SqlCatalog
+
+    warehouse = tempfile.mkdtemp(dir=DATA)
+    catalog, rows = SqlCatalog("lake", uri="sqlite://", warehouse=warehouse), with_days()
+    catalog.create_namespace("db")
+    table = catalog.create_table("db.table", rows.schema)
+    table.update_spec().add_identity("dt").commit()
+    table.append(rows)
+    path.symlink_to(table.location())
+
+
+def copy_files(table: str, path: Path) -> None:
+    logs = shutil.ignore_patterns("_delta_log", "metadata")
+    shutil.copytree(prepared(table), path, ignore=logs)
+
+
 ROWS = 2_000_000
 INPUTS: dict[str, Callable[[Path], object]] = {
     "table.csv": lambda path: write_text(path, table, ROWS),
@@ -127,9 +160,16 @@ INPUTS: dict[str, Callable[[Path], object]] = {
     "table-tenfold.csv": lambda path: write_text(path, table, 10 * ROWS),
     "table.csv.gz": write_gzip,
     "table.parquet": write_parquet,
+    "wide.parquet": lambda path: table(np.random.default_rng(0), 100_000, 200).write_parquet(
+        path, compression="snappy", row_group_size=10_000
+    ),
+    "table.delta": write_delta,
+    "table.delta-files": lambda path: copy_files("table.delta", path),
+    "table.iceberg": write_iceberg,
+    "table.iceberg-files": lambda path: copy_files("table.iceberg", path),
+    "table.jsonl": lambda path: pl.read_parquet(prepared("table.parquet")).write_ndjson(path),
     "clicks.tsv": lambda path: write_text(path, clicks, ROWS, "\t"),
     "clicks-tiny.tsv": lambda path: write_text(path, clicks, 100, "\t"),
-    "clicks-day.tsv": lambda path: write_text(path, clicks, 10_000, "\t", seed=1),
     "clicks-tenfold.tsv": lambda path: write_text(path, clicks, 10 * ROWS, "\t"),
     "clicks.parquet": lambda path: clicks(np.random.default_rng(0), ROWS).write_parquet(
         path, compression="snappy"
@@ -140,7 +180,7 @@ INPUTS: dict[str, Callable[[Path], object]] = {
     "distinct.csv": lambda path: write_text(path, distinct_ids, ROWS),
     "equal.csv": lambda path: write_text(path, constant_but_few, ROWS),
     "sparse.libsvm": lambda path: write_libsvm(path, 200_000, 100_000, 60),
-    "index.txt": lambda path: write_index(path, 30_000_000),
+    "index.txt": lambda path: write_index(path, 20_000_000),
 }
 
 

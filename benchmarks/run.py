@@ -59,8 +59,7 @@ def measure(commands):
 
 
 def fitted(command, path):
-    arguments = [str(prepared("index.txt")) if word == "{index.txt}" else word for word in command]
-    subprocess.run([*FTOPS, *arguments, path, WORK / "fit"], check=True, capture_output=True)
+    subprocess.run([*FTOPS, *command, path, WORK / "fit"], check=True, capture_output=True)
     return WORK / "fit"
 
 

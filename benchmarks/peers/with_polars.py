@@ -28,6 +28,11 @@ def scaler(frame):
     return frame.select((every - every.mean()) / every.std())
 
 
+def three(frame):
+    some = pl.nth(0, 1, 2)
+    return frame.with_columns((some - some.mean()) / some.std())
+
+
 def discrete(frame):
     ranks = [-(-step * frame.height // BINS) - 1 for step in range(1, BINS)]
     bounds = frame.select(every.sort().gather(ranks))

@@ -56,10 +56,11 @@ class Stored:
             content = self.held
         elif self.held:
             content = bytes(self.held)
-        elif is_file(self.path):
-            content = self.path.read_bytes()
         else:
-            raise self._faulty()
+            try:  # One request, where opening the file takes two.
+                content = self.path.fs.cat_file(self.path.path)
+            except (FileNotFoundError, IsADirectoryError, NotADirectoryError):
+                raise self._faulty() from None
         if self.checksum not in (None, crc32(content)):
             raise self._faulty()
         return content

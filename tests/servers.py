@@ -1,5 +1,6 @@
 """Real servers on loopback, started and stopped by the tests that need them."""
 
+import functools
 import glob
 import json
 import logging
@@ -192,6 +193,8 @@ class S3:
 
         logging.getLogger("werkzeug").setLevel(logging.ERROR)
         self._app, self._lock = DomainDispatcherApplication(create_backend_app), threading.Lock()
+        # Or else moto lists its own source tree for every request.
+        self._app.get_backend_for_host = functools.cache(self._app.get_backend_for_host)
         self.trusts_anyone = False
         self._chance = random.Random(0)
         self.reset()
@@ -232,6 +235,14 @@ class S3:
         start_response("500 Internal Server Error", [])
         return [b"<Error><Code>InternalError</Code></Error>"]
 
+    def new_bucket(self):
+        from upath import UPath
+
+        name = f"s3://test-{uuid.uuid4().hex}"
+        bucket = UPath(name, use_listings_cache=False, **self.options)
+        bucket.fs.mkdir(name)
+        return bucket
+
     def connection(self):
         extra = {"endpoint_url": self.endpoint, "region_name": "us-east-1"}
         return json.dumps(
@@ -250,13 +261,9 @@ def s3_server():
 @pytest.fixture
 def s3(s3_server):
     """The server, with `bucket` set to the path of a new, empty bucket."""
-    from upath import UPath
-
     s3_server.reset()
     s3_server.trusts_anyone = False
-    name = f"s3://test-{uuid.uuid4().hex}"
-    s3_server.bucket = UPath(name, use_listings_cache=False, **s3_server.options)
-    s3_server.bucket.fs.mkdir(name)
+    s3_server.bucket = s3_server.new_bucket()
     return s3_server
 
 

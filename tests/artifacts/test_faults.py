@@ -86,11 +86,9 @@ def test_each_storage_call_fails_in_turn(bench, request, storage, error):
     (root / "first.csv").write_text("1,z\n")
 
     for failing in itertools.count():
-        store, out, faults = (
-            root / f"store{failing}",
-            root / f"out{failing}",
-            Faults(failing, error),
-        )
+        # moto lists a bucket in a time that grows with all that is in it.
+        own = s3.new_bucket() if storage == "s3" else root / str(failing)
+        store, out, faults = own / "store", own / "out", Faults(failing, error)
         job = dummy(index_store=str(store))
         ftops.run(job, root / "first.csv", out, storage_options=options)
         try:

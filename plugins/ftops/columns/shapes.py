@@ -6,7 +6,7 @@ and through manifests, and an index takes a feature in one shape only.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from ftops.artifacts.lineage import digest
 
@@ -15,6 +15,8 @@ MIXED = "mixed"
 """Among the fits of a column whose rows were shaped by different ones."""
 TWICE = " for a second time"
 """After the title of a step that was given its own output."""
+DERIVE = "Derive"
+"""It fits nothing, but its expression decides what a result means, as a fit does."""
 MOST_FITS = 8
 
 
@@ -33,3 +35,14 @@ def of_all_rows(shapes: Iterable[Shape]) -> Shape:
 
 def titles(fits: Iterable[str]) -> str:
     return " and ".join(sorted({fit.partition(":")[0] for fit in fits} - {MIXED}))
+
+
+def expressions(fits: Iterable[str]) -> set[str]:
+    return {fit for fit in fits if fit.startswith(f"{DERIVE}:")}
+
+
+def replacement(fits: Collection[str]) -> str:
+    """How a message calls these fits, which stand where others stood."""
+    if fitted := titles({*fits} - expressions(fits)):
+        return f"another fit of {fitted}"
+    return f"another expression of {DERIVE}"

@@ -98,6 +98,11 @@ class Chain:
             stages.append(replace(stage, schema=schema))
         return replace(self, stages=tuple(stages))
 
+    @property
+    def indexes_shaped_columns(self) -> bool:
+        indexes = (own for own in self.with_shapes().stages if own.step.is_index)
+        return any(own.schema.shape(c) for own in indexes for c in own.step.reading.columns)
+
     def export_folder(self, at: int) -> str:
         """Of two stages that export alike, the earlier gets a folder of its own."""
         later = {own.step.exports for own in self.stages[at + 1 :]} - {None}

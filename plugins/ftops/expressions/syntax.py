@@ -83,6 +83,13 @@ def names_in(node: Node) -> Iterator[str]:
         yield from names_in(argument)
 
 
+def outline(node: Node) -> object:
+    """The tree as plain values, which are equal however it was spelt."""
+    if isinstance(node, Call):
+        return [node.function, *map(outline, node.arguments)]
+    return [node.text.casefold()] if isinstance(node, Name) else node.value
+
+
 def as_name(column: str) -> str:
     """How an expression refers to a column."""
     with suppress(ValueError):

@@ -14,7 +14,7 @@ from ftops.columns.batch import Batch
 from ftops.columns.fields import NUMERIC
 from ftops.columns.inference import Kinds, narrowest
 from ftops.columns.schema import Column, Schema
-from ftops.columns.shapes import MIXED, TWICE, titles
+from ftops.columns.shapes import MIXED, TWICE, replacement, titles
 from ftops.core import fitting, leakage
 from ftops.core.chain import Chain
 from ftops.core.recall import recalled, until_current
@@ -174,7 +174,7 @@ def apply(job: Apply, work: Workspace) -> Outcome:
     )
     outcome.result["model"] = str(path)
     outcome.attention += doubts
-    if any(own.step.is_index and own.schema.shapes for own in chain.with_shapes().stages):
+    if chain.indexes_shaped_columns:
         # The output's `featureIndexs` is whole only with the fits that its numbers depend on.
         saved.write(work.out.child("model"), work.context.engine.each)
     outcome.attention += [
@@ -200,10 +200,10 @@ def _check_shapes(chain: Chain, run: Run) -> list[str]:
             if any(fit.endswith(TWICE) for fit in new):
                 raise InputError(f"The input's {label} would go through {titles(new)}.")
             if before and new and (before - now or MIXED in now):
+                other = replacement(new if titles(new) else now)
                 raise InputError(
-                    f"The input's {label} was shaped by another fit of "
-                    f"{titles(new) or titles(now)} than the model's index was made on. "
-                    "Apply the first fit's model to the data, and then this one."
+                    f"The input's {label} was shaped by {other} than the model's index was made "
+                    "on. Apply the first fit's model to the data, and then this one."
                 )
             if titles(new) and not trained.schema.may_be_shaped:
                 doubts.append(

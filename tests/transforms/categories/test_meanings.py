@@ -9,7 +9,7 @@ import pytest
 
 import ftops
 from ftops.artifacts.index_store import IndexStore
-from tests.support import cells, decoded, index, lines
+from tests.support import attention, cells, decoded, index, lines
 
 FIRST, SECOND = "y,x\n0,1\n1,2\n0,3\n1,4\n", "y,x\n0,3\n1,4\n0,100\n1,200\n"
 BINS = ftops.Discrete(columns="x", bins=2)
@@ -277,3 +277,38 @@ def test_a_remembered_target_encoding_is_reused_on_other_rows(bench, after):
     first = bench.run(pipeline(encode, ids(**after())), labelled(0).write_csv())
     second = bench.run(pipeline(encode, ids(**after(first))), other)
     assert lines(second) == lines(bench.apply(first, other))
+
+
+def derived(expression):
+    return ftops.Derive(config={"x": expression})
+
+
+def test_a_changed_expression_is_refused(bench, last, after):
+    first = bench.run(pipeline(derived("x // 2"), last(**after())), FIRST)
+    job = last(**after(first))
+    assert not attention(bench.run(pipeline(derived("X//2 -- halved"), job), FIRST))
+    with pytest.raises(ftops.InputError, match="another expression"):
+        bench.run(pipeline(derived("x // 3"), job), FIRST)
+    with pytest.raises(ftops.InputError, match="another expression"):
+        bench.run(job, bench.run(derived("x // 3"), FIRST)["data"])
+
+
+def test_a_model_refuses_a_changed_expression_in_an_earlier_job(bench, last):
+    fit = bench.run(last(), bench.run(derived("x // 2"), FIRST)["data"])
+    assert bench.apply(fit, bench.run(derived("x // 2"), FIRST)["data"])["unseen"] == 0
+    with pytest.raises(ftops.InputError, match="another expression"):
+        bench.apply(fit, bench.run(derived("x // 3"), FIRST)["data"])
+
+
+def test_a_further_expression_may_mend_the_input_and_is_remarked_on(bench, last, after):
+    first = bench.run(pipeline(BINS, last(**after())), FIRST)
+    mended = bench.run(derived("x / 100"), "y,x\n0,100\n1,400\n")["data"]
+    second = bench.run(pipeline(BINS, last(**after(first))), mended)
+    assert second["newFeatures"] == 0
+    assert any("Derive" in own for own in attention(second))
+
+
+def test_a_column_that_is_only_renamed_keeps_its_shape(bench, last, after):
+    first = bench.run(last(**after()), FIRST)
+    renamed = pipeline(derived("z"), ftops.Drop(columns="z"), last(**after(first)))
+    assert not attention(bench.run(renamed, FIRST.replace("x", "z")))

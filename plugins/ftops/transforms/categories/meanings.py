@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from ftops.artifacts.names import NameList
 from ftops.columns.schema import Column, Schema
-from ftops.columns.shapes import MIXED, titles
+from ftops.columns.shapes import MIXED, expressions, replacement, titles
 from ftops.errors import InputError, quoted
 from ftops.transforms.categories.encoder import Encoder
 from ftops.transforms.categories.features import Feature, SourceColumn
@@ -136,6 +136,9 @@ def check_shapes(prior: PriorIndex, today: Meanings) -> list[str]:
     known, doubtful = prior.beside | prior.meanings, {}
     for name, before, now in _shapes(known, today):
         new, lost = now - before - {UNRECORDED}, before - now - {UNRECORDED}
+        if not (expressions(new) and expressions(lost)) and (odd := expressions(new | lost)):
+            # One more or one less may be how a changed source is mended.
+            new, lost, doubtful[name] = new - odd, lost - odd, titles(odd)
         if MIXED in now:
             raise InputError(
                 f"The parts of the input were shaped by different fits of {titles(now)}, so one "
@@ -143,7 +146,7 @@ def check_shapes(prior: PriorIndex, today: Meanings) -> list[str]:
                 "Fit once, and apply that model to each part."
             )
         if new and (lost or UNRECORDED not in before):
-            what = f"another fit of {titles(new)}" if lost else titles(new)
+            what = replacement(new) if lost else titles(new)
             made = "its first one" if lost else "the column without that"
             raise InputError(
                 f"The feature {quoted(name)} is shaped by {what}, and the index was made on "
@@ -157,8 +160,8 @@ def check_shapes(prior: PriorIndex, today: Meanings) -> list[str]:
         if new or lost:
             doubtful[name] = titles(new | lost)
     return [
-        f"There is no record of whether {quoted(name)} and its index were shaped by the same fit "
-        f"of {steps}. If not, its numbers have changed their meaning."
+        f"There is no record of whether {quoted(name)} and its index were shaped alike by "
+        f"{steps}. If not, its numbers have changed their meaning."
         for name, steps in list(doubtful.items())[:1]
     ]
 

@@ -8,6 +8,7 @@ from hashlib import blake2b
 from typing import Any, Literal
 
 from ftops.artifacts.model_file import saved
+from ftops.errors import InputError
 
 
 def digest(*pieces: object) -> str:
@@ -28,11 +29,20 @@ class Lineage:
     oversampled: bool = False
     draws: int = 0
     """How many random draws shaped these rows, so that the next is independent of them."""
+    indexes: tuple[str, ...] = ()
+    """The origins of the indexes whose numbers are in these rows, where all are known."""
 
     @classmethod
     def of_all(cls, several: Sequence[Lineage]) -> Lineage:
         roles = {one.role for one in several}
         rows = sorted({one.rows for one in several})
+        indexes = {one.indexes for one in several} - {()}
+        if len(indexes) > 1:
+            raise InputError(
+                "The parts of the input were numbered by different indexes, so one number would "
+                "mean several things. Encode them all with one index_store, or apply one model to "
+                "each. After a compaction, encode the earlier days again with the new store."
+            )
         return cls(
             rows=rows[0] if len(rows) == 1 else digest(rows),
             role="test" if "test" in roles else "train" if "train" in roles else None,
@@ -41,6 +51,7 @@ class Lineage:
             fitted=any(one.fitted for one in several),
             oversampled=any(one.oversampled for one in several),
             draws=max(one.draws for one in several),
+            indexes=next(iter(indexes), ()),
         )
 
     def but(self, **changes: Any) -> Lineage:

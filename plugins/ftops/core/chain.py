@@ -98,6 +98,14 @@ class Chain:
             stages.append(replace(stage, schema=schema))
         return replace(self, stages=tuple(stages))
 
+    def indexes_after(self, before: tuple[str, ...]) -> tuple[str, ...]:
+        """The `indexes` of its output's lineage, given those of its input's."""
+        origins: list[str | None] = [*before]
+        for stage in (own for own in self.stages if own.step.is_index):
+            origins = [] if stage.output_schema.indexed else origins
+            origins.append(stage.step.index_origin)
+        return () if None in origins else tuple(map(str, origins))
+
     @property
     def indexes_shaped_columns(self) -> bool:
         indexes = (own for own in self.with_shapes().stages if own.step.is_index)

@@ -39,7 +39,7 @@ def check_run(chain: Chain, rows: Lineage) -> None:
 def lineage_after(chain: Chain, rows: Lineage) -> Lineage:
     """Of the chain's output. It is the same whether the chain was just fitted or is replayed."""
     shaped = any(_shapes(stage, rows) for stage in chain.stages)
-    return rows.but(fitted=rows.fitted or shaped)
+    return rows.but(fitted=rows.fitted or shaped, indexes=chain.indexes_after(rows.indexes))
 
 
 def _shapes(stage: Stage, rows: Lineage) -> bool:

@@ -90,6 +90,11 @@ class Step(ABC, Generic[In]):
         return None
 
     @property
+    def index_origin(self) -> str | None:
+        """What tells its index from others, if it `is_index` and that is known."""
+        return None
+
+    @property
     def label(self) -> Column | None:
         """The label of its fit, or the target that it passes on."""
         return self.row_id

@@ -158,6 +158,7 @@ def apply(job: Apply, work: Workspace) -> Outcome:
     path = model_folder(work.context.storage.path(job.model))
     saved = read_chain(path)
     chain, source = _open_for(saved.inverse() if job.inverse else with_exports(saved, path), work)
+    source = _without_numbers(source, saved) if job.inverse else source
     run = Run(chain, chain.expected.match(source.schema), work.context.engine.each)
     doubts = _check_shapes(chain, run)
     numbers, spelt = parsed_as_numbers(stage.reading for stage in run.stages)
@@ -188,6 +189,18 @@ def apply(job: Apply, work: Workspace) -> Outcome:
     if not job.inverse:
         _judge_drift(job, reviews, outcome)
     return outcome
+
+
+def _without_numbers(source: Source, undone: Chain) -> Source:
+    """With the lineage that it has once the model's numbers are values again."""
+    given, own = source.lineage.indexes, undone.indexes_after(())
+    if given and own and own[-1] not in given:
+        raise InputError(
+            "The input was numbered by another index than the model's, so the inverse would give "
+            "the wrong values. Use the model that encoded it."
+        )
+    left = tuple(origin for origin in given if origin not in own)
+    return replace(source, lineage=source.lineage.but(indexes=left))
 
 
 def _check_shapes(chain: Chain, run: Run) -> list[str]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
@@ -22,12 +22,16 @@ from ftops.transforms.categories.row_encoder import RowNamer, row_namer
 from ftops.transforms.categories.trained_values import with_odd_numbers
 
 E = TypeVar("E", bound=Encoder)
+FROM_TEXT = "text"
+"""Starts the origin of an index that was given as bare text, and so may continue any other."""
 
 
 @dataclass(frozen=True)
 class IndexedModel(Step[Any], Generic[E]):
     encoder: E
     index: NameList
+    origin: str = field(default="", kw_only=True)
+    """Stays the same as the index grows."""
 
     shapes_values: ClassVar[bool] = False
     exports: ClassVar[str | None] = "featureIndexs"
@@ -50,8 +54,8 @@ class IndexedModel(Step[Any], Generic[E]):
         return self._matching[typed]
 
     @property
-    def index_origin(self) -> str:
-        return ""
+    def index_origin(self) -> str | None:
+        return None if self.origin.startswith(FROM_TEXT) else self.origin
 
     def row_namer(self, schema: Schema) -> RowNamer:
         typed = partial(self.reading_for, schema, each_here)

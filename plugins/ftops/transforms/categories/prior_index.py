@@ -22,7 +22,7 @@ from ftops.transforms import chain_beside, read_chain
 from ftops.transforms.categories.encoder import Encoder
 from ftops.transforms.categories.index_text import read_index
 from ftops.transforms.categories.meanings import Meanings, check_kind, meanings_of
-from ftops.transforms.categories.model import IndexedModel
+from ftops.transforms.categories.model import FROM_TEXT, IndexedModel
 from ftops.transforms.pipeline import PipelineConfig
 
 
@@ -111,7 +111,8 @@ def open_index(location: str, context: Context, today: Encoder) -> PriorIndex:
         return scratch_writer(context).all(names)
 
     if not isinstance(model, IndexedModel):
-        return PriorIndex(names := parsed(today.feature_names), origin=fingerprint(names))
+        names = parsed(today.feature_names)
+        return PriorIndex(names, origin=FROM_TEXT + fingerprint(names))
     encoder, beside = model.encoder, meanings_of(model.encoder, stages[-1].schema)
     check_kind(beside, today.gives_ids)
     # A large index comes from the model, which spares parsing its text on the driver.
@@ -122,6 +123,6 @@ def open_index(location: str, context: Context, today: Encoder) -> PriorIndex:
         beside=beside,
         is_folded=encoder.is_folded,
         feature_names=encoder.feature_names,
-        origin=model.index_origin,
+        origin=model.origin,
         has_fits=any(stage.fitted_on for stage in stages[:-1]),
     )

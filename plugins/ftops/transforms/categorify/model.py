@@ -39,18 +39,12 @@ class IdEncoder(Encoder):
 @dataclass(frozen=True)
 class CategorifyModel(IndexedModel[IdEncoder]):
     numbering: Numbering
-    origin: str = ""
-    """Stays the same as the index grows."""
 
     is_index: ClassVar[bool] = True
 
     @property
     def outputs(self) -> Sequence[Column]:
         return [feature.output for feature in self.encoder.features]
-
-    @property
-    def index_origin(self) -> str:
-        return self.origin
 
     @property
     def cardinalities(self) -> dict[str, int]:

@@ -1,37 +1,29 @@
 """Secrets for a driver on another machine, by way of a file that Spark may never delete.
 
-The file is encrypted with SHAKE-256 as a stream cipher, which needs no library on the driver.
-Its key lies beside the job's output while the job runs. Neither tells anything without the other.
+The file is encrypted, and its key lies beside the job's output while the job runs. Neither tells
+anything without the other.
 """
 
 from __future__ import annotations
 
 import logging
-import os
-from hashlib import shake_256
 from urllib.request import urlopen
 
+from cryptography.fernet import Fernet
 from upath import UPath
 
 from ftops.artifacts.paths import Storage, exists, is_local, write_durably
 
 log = logging.getLogger(__name__)
 
-KEY_BYTES = 32
 LONGEST_WAIT = 24 * 3600  # seconds, in the cluster's queue
-
-
-def _xor(content: bytes, key: bytes) -> bytes:
-    stream = shake_256(key).digest(len(content))
-    return bytes(a ^ b for a, b in zip(content, stream, strict=True))
 
 
 def seal(content: bytes, key_file: UPath) -> tuple[bytes, str]:
     """The encrypted content, and where a driver that has no credentials yet can fetch the key."""
     if not exists(key_file):  # Or else a driver that was submitted earlier still needs it.
-        write_durably(key_file, os.urandom(KEY_BYTES))
-    nonce = os.urandom(KEY_BYTES)
-    sealed = nonce + _xor(content, key_file.read_bytes() + nonce)
+        write_durably(key_file, Fernet.generate_key())
+    sealed = Fernet(key_file.read_bytes()).encrypt(content)
     return sealed, str(key_file) if is_local(key_file) else _signed(key_file)
 
 
@@ -49,4 +41,4 @@ def unsealed(content: bytes, key_address: str) -> bytes:
             key = reply.read()
     else:
         key = Storage().path(key_address).read_bytes()
-    return _xor(content[KEY_BYTES:], key + content[:KEY_BYTES])
+    return Fernet(key).decrypt(content)

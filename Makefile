@@ -9,7 +9,7 @@ INSTALL := $(PIP) install --quiet --constraint constraints.txt --editable
 demo: $(VENV)/.base  ## Run the example DAGs through Airflow
 	$(BIN)/ftops demo
 
-test: $(VENV)/.dev  ## Everything that needs no scheduler or cluster
+test: $(VENV)/.dev  ## The quick tests, which start neither Airflow nor Spark
 	$(BIN)/pytest -n 2 -m "not e2e"
 
 test-e2e: $(VENV)/.e2e  ## Against real servers, which the tests start and stop; ONLY= picks some

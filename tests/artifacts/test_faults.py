@@ -74,7 +74,8 @@ def read(folder):
 @pytest.mark.parametrize(
     "error", [PermissionError(13, "denied"), OSError(5, "try later")], ids=["403", "503"]
 )
-@pytest.mark.parametrize("storage", ["disk", pytest.param("s3", marks=pytest.mark.e2e)])
+@pytest.mark.parametrize("storage", ["disk", "s3"])
+@pytest.mark.e2e
 def test_each_storage_call_fails_in_turn(bench, request, storage, error):
     root, options, injected = UPath(bench.folder), {}, on_disk
     if storage == "s3":

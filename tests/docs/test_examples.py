@@ -21,6 +21,7 @@ from tests.support import ROOT
 pytestmark = pytest.mark.xdist_group("docs")
 
 PAGES = [*sorted(ROOT.glob("README*.md")), *sorted(ROOT.glob("docs/*.md"))]
+ON_SPARK = re.compile(r"engine.{1,3}spark|spark_conn_id=")
 BLOCK = re.compile(
     r"(?:`([\w/]+\.\w+)`[:\uff1a]\n\n)?^```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE
 )
@@ -75,16 +76,17 @@ def run_dag(home, path):
     path.unlink()
 
 
-def slow_if_it_runs_a_dag(page):
-    names = [name for name, _, _ in BLOCK.findall(page.read_text(encoding="utf-8"))]
-    marks = [pytest.mark.e2e] if any(name.startswith("dags/") for name in names) else []
+def slow_if_it_runs_a_dag_or_spark(page):
+    text = page.read_text(encoding="utf-8")
+    has_dag = any(name.startswith("dags/") for name, _, _ in BLOCK.findall(text))
+    marks = [pytest.mark.e2e] if has_dag or ON_SPARK.search(text) else []
     return pytest.param(page, id=page.name, marks=marks)
 
 
-@pytest.mark.parametrize("page", [slow_if_it_runs_a_dag(page) for page in PAGES])
+@pytest.mark.parametrize("page", [slow_if_it_runs_a_dag_or_spark(page) for page in PAGES])
 def test_examples(page, home, lake, monkeypatch, request):
     text, names = page.read_text(encoding="utf-8"), {}
-    if re.search(r"engine.{1,3}spark|spark_conn_id=", text):
+    if ON_SPARK.search(text):
         request.getfixturevalue("java")
     monkeypatch.chdir(home.folder)
     shutil.rmtree("out", ignore_errors=True)

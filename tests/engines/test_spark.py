@@ -30,7 +30,7 @@ from tests.support import (
     text,
 )
 
-pytestmark = pytest.mark.xdist_group("spark")
+pytestmark = [pytest.mark.e2e, pytest.mark.xdist_group("spark")]
 JOBS = {
     **every_transform(),
     "split": ftops.Split(method="kfold", folds=2, stratify=0),

@@ -12,7 +12,7 @@ from ftops.demo.home import Home
 from ftops.demo.run import DAGS
 from tests.support import ROOT, index
 
-pytestmark = pytest.mark.xdist_group("airflow")
+pytestmark = [pytest.mark.e2e, pytest.mark.xdist_group("airflow")]
 
 FAILING = """
 from airflow.sdk import DAG, task

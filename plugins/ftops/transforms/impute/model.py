@@ -58,14 +58,24 @@ class Fill:
         typed = self.as_type(dtypes.get(self.holds, pl.String))
         return pl.Series([self.text]) if typed is None else typed
 
+    @cached_property
+    def _typed(self) -> dict[tuple[Any, str], pl.Series | None]:
+        return {}
+
     def as_type(self, dtype: Any, decimal: str = ".") -> pl.Series | None:
         """In a column's type, or a wider one that holds it exactly. None where neither does."""
+        if (dtype, decimal) not in self._typed:
+            self._typed[dtype, decimal] = self._converted(dtype, decimal)
+        return self._typed[dtype, decimal]
+
+    def _converted(self, dtype: Any, decimal: str) -> pl.Series | None:
         text = pl.Series([self.text])
         number, wrong = to_numbers(text)
         if dtype == pl.String:
             return text.str.replace(".", decimal, literal=True) if wrong is None else text
         if dtype.is_numeric():
-            digits = to_values(text, Field.typed("", "number"))
+            usual = row_values.to_value(self.text, Field.typed("", "number"))
+            digits = pl.Series([usual or None], dtype=pl.String)
             choices = [dtype, pl.Int64] if dtype.is_integer() else [dtype]
             for typed in (digits.cast(choice, strict=False) for choice in choices):
                 if to_numbers(typed)[0].equals(number):
@@ -271,7 +281,7 @@ class ImputeModel(Step[Cells]):
 def _filled(
     batch: Batch, column: Column, fill: Fill, cells: pl.Series, gaps: pl.Series
 ) -> pl.Series:
-    if cells.dtype == pl.String and not gaps.any():
+    if cells.dtype in (pl.String, pl.Float64) and not gaps.any():
         return cells
     field = batch.schema.field(column)
     typed = None if cells.dtype == pl.Null else fill.as_type(cells.dtype, field.decimal)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 from ftops.errors import InputError, quoted
@@ -46,6 +47,7 @@ def without_notes(field: Any) -> Any:
     return pa.field(field.name, type, field.nullable)
 
 
+@lru_cache(maxsize=256)
 def polars_type(type: Any) -> Any:
     return pl.Schema(pa.schema([("", for_polars(type))]))[""]
 
@@ -88,7 +90,9 @@ def common_schema(schemas: Sequence[Any], shown: str) -> Any:
 
 def widened(column: Any, field: Any, shown: str) -> Any:
     """A file's column in the type that all files share, if that changes none of its values."""
-    if column.type == field.type or pa.types.is_null(column.type):
+    if column.type == field.type:
+        return column
+    if pa.types.is_null(column.type):
         return column.cast(field.type)
     if (column.type, field.type) == (pa.float32(), pa.float64()):  # 0.1 stays 0.1.
         return column.cast(pa.string()).cast(field.type)

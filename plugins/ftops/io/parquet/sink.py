@@ -58,7 +58,7 @@ class ParquetSink(Sink):
         frame = frame.rechunk()
         kept = {spelt: self.kept[name] for spelt, name in names.items() if name in self.kept}
         # A fill that did not fit its column has widened it.
-        kept = {n: own for n, own in kept.items() if frame.schema[n] == polars_type(own.type)}
+        kept = {n: own for n, own in kept.items() if frame[n].dtype == polars_type(own.type)}
         notes = carried(self.notes, frame, set(kept))
         if not notes and all(_is_plain_number(field) for field in kept.values()):
             _write_with_polars(frame, file)

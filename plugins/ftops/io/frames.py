@@ -141,6 +141,8 @@ class PandasFrame(Frame):
 
     def _column(self, at: int) -> pl.Series:
         cells = self.data.iloc[:, at]
+        if cells.dtype in (np.float64, np.int64):
+            return pl.Series(cells.to_numpy(copy=True), nan_to_null=True)
         if _is_only_in_pandas(cells.dtype):
             is_sparse, objects = str(cells.dtype).startswith("Sparse"), cells.astype(object)
             return series_of(c if is_sparse or is_gap(c) else str(c) for c in objects)
@@ -154,19 +156,27 @@ class PandasFrame(Frame):
     def rebuilt(self, columns: Placed) -> Any:
         import pandas as pd
 
-        def as_pandas(cells: int | pl.Series) -> Any:
-            if isinstance(cells, int):
-                return self.data.iloc[:, cells]
+        def as_pandas(cells: pl.Series) -> Any:
             if cells.dtype in (pl.Int64, pl.UInt64) and cells.has_nulls():  # Floats would round.
-                return pd.Series(cells.to_list(), self.data.index, str(cells.dtype))
+                return pd.array(cells.to_list(), str(cells.dtype))
+            if cells.dtype == pl.Float64 or (cells.dtype.is_integer() and not cells.has_nulls()):
+                return cells.to_numpy(writable=True)
             return cells.to_pandas().set_axis(self.data.index)
 
-        table = pd.DataFrame(dict(enumerate(as_pandas(cells) for _, cells in columns)))
+        # pandas is slow with a column at a time, so it gets the kept ones and the new ones whole.
+        kept = {at: own for at, (_, own) in enumerate(columns) if isinstance(own, int)}
+        new = {at: as_pandas(c) for at, (_, c) in enumerate(columns) if not isinstance(c, int)}
+        halves = [
+            self.data.take(list(kept.values()), axis=1),
+            pd.DataFrame(new, self.data.index, copy=False),
+        ]
+        table = pd.concat(halves, axis=1).take(np.argsort([*kept, *new]), axis=1)
         return table.set_axis([key for key, _ in columns], axis=1)
 
     def retyped(self, table: Any, keys: Collection[Any]) -> Any:
         for key in keys:
-            dtype = self.data.dtypes[key]
+            if (dtype := self.data[key].dtype) == table[key].dtype:
+                continue
             is_new = hasattr(dtype, "categories") and not table[key].isin(dtype.categories).all()
             table[key] = table[key].astype("category" if is_new else dtype)
         return table

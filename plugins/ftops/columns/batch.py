@@ -37,13 +37,11 @@ class Batch:
 
     @property
     def nbytes(self) -> int:
-        frame = pl.DataFrame(
-            {**self.columns, "": self.lines} if self.lines is not None else self.columns
-        )
+        held = [*self.columns.values(), *([] if self.lines is None else [self.lines])]
         # Polars leaves the 16-byte view of each string out of its estimate.
-        views = 16 * sum(dtype == pl.String for dtype in frame.dtypes)
+        views = 16 * sum(isinstance(own.dtype, pl.String) for own in held)
         vectors = self.vector_column.nbytes if self.vector_column else 0
-        return int(frame.estimated_size()) + len(self) * (8 + views) + vectors
+        return int(sum(own.estimated_size() for own in held)) + len(self) * (8 + views) + vectors
 
     # Reading columns
 

@@ -86,3 +86,17 @@ def publish(results):
     page.write_text(re.sub(between, "\n".join(table) + "\n", text))
     if all(f"Text: {case.name}" in results for case in cases() if case.group == "Text"):
         (DOCS / "images" / "performance.svg").write_text(chart(results))
+
+
+def ratio(times):
+    """How many times as long a peer takes. A loss is bold."""
+    return f"({times:.1f}×)" if round(times, 1) >= 1 else f"(**{times:.1f}×**)"
+
+
+def rewrite(name, head, rows):
+    """Replace the table between two marks of the page."""
+    lines = [f"| {' | '.join(cells)} |" for cells in (head, *rows)]
+    lines.insert(1, "|---|" + "--:|" * (len(head) - 1))
+    print(text := "\n".join(lines) + "\n")
+    page, between = DOCS / "performance.md", rf"(?s)(?<=<!-- {name} -->\n).*(?=<!-- /{name} -->)"
+    page.write_text(re.sub(between, lambda _: text, page.read_text()))

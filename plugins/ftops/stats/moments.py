@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ftops.libs import Array, np
+from ftops.stats.blocks import row_blocks
 
 
 def greater(first: Array, second: Array) -> Array:
@@ -58,16 +59,17 @@ class Moments:
     @classmethod
     def of(cls, values: Array) -> Moments:
         extremes = Extremes.of(values)
-        unit = extremes.unit[:, None]
-        shifted = (values / unit if (unit != 1).any() else values) - extremes.low[:, None] / unit
-        gaps = np.isnan(shifted) if (extremes.count < values.shape[1]).any() else None
-        if gaps is not None:
+        unit, (above, squares) = extremes.unit[:, None], np.zeros((2, len(values)))
+        low, has_gaps = extremes.low[:, None] / unit, extremes.count < values.shape[1]
+        for at in row_blocks(values):
+            shifted = (values[at] / unit[at] if (unit[at] != 1).any() else values[at]) - low[at]
+            gaps = np.isnan(shifted) if has_gaps[at].any() else slice(0)
             shifted[gaps] = 0
-        above = shifted.sum(axis=1) / np.maximum(extremes.count, 1)
-        shifted -= above[:, None]
-        if gaps is not None:
+            above[at] = shifted.sum(axis=1) / np.maximum(extremes.count[at], 1)
+            shifted -= above[at, None]
             shifted[gaps] = 0
-        return cls(extremes, above, np.square(shifted, out=shifted).sum(axis=1))
+            squares[at] = np.square(shifted, out=shifted).sum(axis=1)
+        return cls(extremes, above, squares)
 
     def __add__(self, other: Moments) -> Moments:
         both = self.extremes + other.extremes

@@ -8,6 +8,7 @@ from functools import cached_property
 
 from ftops.artifacts.model_file import saved
 from ftops.libs import Array, np
+from ftops.stats.blocks import row_blocks
 from ftops.stats.moments import Moments
 
 
@@ -64,15 +65,18 @@ class Affine:
 
     def map(self, values: Array) -> Array:
         scaled, ranged, clipped, divisor = self._shortcuts
-        t: Array = (values / self.unit[:, None] if scaled else values) - self.origin[:, None]
-        t -= self.offset[:, None]
-        t /= divisor
-        if clipped:
-            t[self.clip] = t[self.clip].clip(0, 1)
-        if ranged:
-            t = self.floor[:, None] * (1 - t) + self.ceiling[:, None] * t  # exact at both ends
-        t += 0.0  # −0.0 becomes 0.0
-        return t
+        results = np.empty(values.shape)
+        for at in row_blocks(values):
+            t, x = results[at], values[at] / self.unit[at, None] if scaled else values[at]
+            np.subtract(x, self.origin[at, None], out=t)
+            t -= self.offset[at, None]
+            t /= divisor[at]
+            if clipped:
+                t[self.clip[at]] = t[self.clip[at]].clip(0, 1)
+            if ranged:  # This form is exact at both ends.
+                t[:] = self.floor[at, None] * (1 - t) + self.ceiling[at, None] * t
+            t += 0.0  # −0.0 becomes 0.0
+        return results
 
     def unmap(self, values: Array) -> Array:
         width = np.where(self.spread == 0, 1, self.ceiling - self.floor)

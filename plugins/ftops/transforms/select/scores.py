@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
-from ftops.columns.batch import Batch
-from ftops.columns.fields import NUMERIC
+from ftops.columns.fields import NUMERIC, Field
 from ftops.columns.inference import Kind, kinds_of, narrowest
 from ftops.columns.schema import Column
 from ftops.columns.values import as_text, to_numbers, to_values
@@ -15,7 +15,9 @@ from ftops.engines.vocabulary import numbered, unnumbered
 from ftops.libs import Array, np, pl
 from ftops.stats.moments import Extremes, Moments
 from ftops.transforms.affine import Affine
+from ftops.transforms.categories.coding import Codes, cross, distinct
 from ftops.transforms.discrete import equal_frequencies
+from ftops.transforms.select.packing import Packed
 
 MOST_UNCUT_VALUES, DECILES = 20, 10
 
@@ -49,8 +51,8 @@ class _Seen:
     """Enough of the distinct ones to tell whether the column is to be cut."""
 
     @classmethod
-    def of(cls, batch: Batch, column: Column) -> _Seen:
-        cells, field = batch.cells(column), batch.schema.field(column)
+    def of(cls, rows: Packed, column: Column) -> _Seen:
+        cells, field = rows.some_cells(column), rows.batch.schema.field(column)
         kinds = frozenset[Kind](["fraction" if field.read_as in NUMERIC else "word"])
         if field.listed:
             kinds = frozenset(["word"])
@@ -66,25 +68,29 @@ class _Seen:
         return _Seen(self.kinds | other.kinds, frozenset(numbers))
 
 
-def _numbers(batch: Batch, columns: Sequence[Column]) -> Array:
+def _numbers(field: Field, cells: pl.Series) -> pl.Series:
     """Infinity ranks as the greatest float."""
     greatest = np.finfo(float).max
-    numbers = (to_numbers(batch.cells(own), batch.schema.field(own))[0] for own in columns)
-    return np.array([own.to_numpy() for own in numbers]).clip(-greatest, greatest)
+    return to_numbers(cells, field)[0].fill_nan(None).clip(-greatest, greatest)
 
 
-def find_bounds(table: Table[Batch], columns: Sequence[Column]) -> dict[Column, Array]:
+def _matrix(columns: Sequence[Column], rows: Packed) -> Array:
+    field = rows.batch.schema.field
+    return np.array([rows.mapped(c, partial(_numbers, field(c))).to_numpy() for c in columns])
+
+
+def find_bounds(table: Table[Packed], columns: Sequence[Column]) -> dict[Column, Array]:
     """For each column of numbers, bounds between its values if they are few, or else deciles."""
     seen = table.parts.reduce(
         "read",
-        lambda batch: [_Seen.of(batch, column) for column in columns],
+        lambda rows: [_Seen.of(rows, column) for column in columns],
         lambda *both: list(map(_Seen.__add__, *both)),
     )
     pairs = zip(columns, seen, strict=True)
     numeric = {column: own.numbers for column, own in pairs if narrowest(own.kinds) != "text"}
     bounds = {column: np.array(sorted(own)) for column, own in numeric.items()}
     if cut := [column for column, own in numeric.items() if len(own) > MOST_UNCUT_VALUES]:
-        values = table.map(lambda batch: _numbers(batch, cut))
+        values = table.map(partial(_matrix, cut))
         extremes, bins = (
             values.parts.reduce("read", Extremes.of),
             dict.fromkeys(range(len(cut)), DECILES),
@@ -95,25 +101,32 @@ def find_bounds(table: Table[Batch], columns: Sequence[Column]) -> dict[Column, 
     return bounds
 
 
-def binned(batch: Batch, column: Column, bounds: dict[Column, Array]) -> pl.Series:
-    """A column's bins or values, with null for a gap."""
-    if column not in bounds:
-        return batch.values(column)
-    (numbers,) = _numbers(batch, [column])
-    bins = np.where(np.isnan(numbers), np.nan, np.searchsorted(bounds[column], numbers))
+def binned(field: Field, bounds: Array | None, cells: pl.Series) -> pl.Series:
+    """Bins or, with no bounds, values. A gap is null."""
+    if bounds is None:
+        return to_values(cells, field)
+    numbers = _numbers(field, cells).to_numpy()
+    bins = np.where(np.isnan(numbers), np.nan, np.searchsorted(bounds, numbers))
     return pl.Series(bins, nan_to_null=True).cast(pl.Int8)
 
 
 def pair_counts(
-    at: int, batch: Batch, column: Column, bounds: dict[Column, Array], classes: pl.Series
-) -> pl.DataFrame:
-    """What `sum_by_key` takes, to count the rows of each value and class."""
-    cells = binned(batch, column, bounds) if column in bounds else batch.cells(column)
-    counts = pl.DataFrame({"v": cells, "y": classes}).group_by("v", "y").len()
-    values = counts["v"] if column in bounds else to_values(counts["v"], batch.schema.field(column))
-    value, label = (own.cast(pl.String).fill_null("") for own in (values, counts["y"]))
-    name = numbered(at, value.str.len_chars().cast(pl.String) + ":" + value + label)
-    return pl.DataFrame({"name": name, "count": counts["len"].cast(pl.Int64)})
+    rows: Packed, columns: Sequence[Column], bounds: Mapping[Column, Array], classes: pl.Series
+) -> Iterator[pl.DataFrame]:
+    """What `sum_by_key` takes, to count the rows of each column's values in each class."""
+    labels, label_codes = distinct(classes)
+    labels = labels.cast(pl.String)
+    for at, column in enumerate(columns):
+        read = partial(binned, rows.batch.schema.field(column), bounds.get(column))
+        if column in rows.codes and column not in bounds:
+            values, codes = read(rows.values[column]), rows.codes[column]
+        else:
+            values, codes = distinct(rows.mapped(column, read))
+        values = values.cast(pl.String).fill_null("")
+        keys = numbered(at, values.str.len_chars().cast(pl.String) + ":" + values)
+        pairs, value, label = cross(Codes(codes, len(values)), Codes(label_codes, len(labels)))
+        name = keys.gather(value) + labels.gather(label)
+        yield pl.DataFrame({"name": name, "count": np.bincount(pairs.codes)})
 
 
 def contingencies(totals: pl.DataFrame) -> list[pl.DataFrame]:

@@ -24,6 +24,7 @@ from ftops.option_types import ColumnList, Word
 from ftops.stats.evidence import information_value, mutual_information
 from ftops.stats.moments import Extremes
 from ftops.transforms.select import scores
+from ftops.transforms.select.packing import Packed
 from ftops.transforms.selection import Selection
 
 
@@ -174,14 +175,16 @@ class Select(Transform):
 
     def fit(self, table: Table[Batch]) -> Fitted:
         every = self.reading(table.schema, table.context.storage)
-        candidates, table = every.columns, table.map(self.check(table)).cache()
-        if not table.parts.reduce("read", len):
+        candidates, to_pack = every.columns, set(every.categories)
+        rows = table.map(self.check(table)).map(lambda batch: Packed.of(batch, to_pack)).cache()
+        if not rows.parts.reduce("read", lambda own: len(own.batch)):
             raise InputError("There is no row to fit Select on.")
         with np.errstate(all="ignore"):
             if every.numbers:
-                found, numeric = self._of_numbers(table, candidates), set(candidates)
+                batches = rows.map(lambda own: own.batch)
+                found, numeric = self._of_numbers(batches, candidates), set(candidates)
             else:
-                found, numeric, table = self._of_values(table, candidates)
+                found, numeric, rows = self._of_values(rows, candidates)
         ranked = np.argsort(-_rounded(found), kind="stable")[: self.k]
         kept = {
             candidates[at] for at in ranked if self.threshold is None or found[at] > self.threshold
@@ -197,7 +200,8 @@ class Select(Transform):
         )
         label = self._label(table.schema) if self.label_column else None
         model = SelectModel(winners, self.method, candidates, found, label)
-        return Fitted(model, table.map(winners.read))
+        dropped = set(winners.dropped)
+        return Fitted(model, rows.map(lambda own: winners.read(own.unpacked(dropped))))
 
     def _of_numbers(self, table: Table[Batch], candidates: Sequence[Column]) -> Array:
         if self.method == "variance":
@@ -217,26 +221,24 @@ class Select(Transform):
     def _classes(self, batch: Batch, bounds: dict[Column, Array]) -> pl.Series:
         label = self._label(batch.schema)
         if self._positive is None:
-            return scores.binned(batch, label, bounds)
+            return scores.binned(batch.schema.field(label), bounds.get(label), batch.cells(label))
         return is_positive(batch.cells(label), batch.schema.field(label), self._positive)
 
     def _of_values(
-        self, table: Table[Batch], candidates: Sequence[Column]
-    ) -> tuple[Array, set[Column], Table[Batch]]:
+        self, table: Table[Packed], candidates: Sequence[Column]
+    ) -> tuple[Array, set[Column], Table[Packed]]:
         """The scores, the columns of numbers, and the rows that have a label."""
         label = self._label(table.schema)
         bounds = scores.find_bounds(table, [*candidates, label])
 
-        def labelled(batch: Batch) -> Batch:
+        def labelled(rows: Packed) -> Packed:
             """Only now is it known whether a text such as NA is a class or a gap."""
-            gaps = self._classes(batch, bounds).is_null().to_numpy()
-            return batch.reject(gaps, lambda _: (label, NO_LABEL))
+            gaps = self._classes(rows.batch, bounds).is_null().to_numpy()
+            return rows.with_rows(rows.batch.reject(gaps, lambda _: (label, NO_LABEL)))
 
-        def counts(batch: Batch) -> pl.DataFrame:
-            classes, columns = self._classes(batch, bounds), enumerate(candidates)
-            return pl.concat(
-                scores.pair_counts(at, batch, own, bounds, classes) for at, own in columns
-            )
+        def counts(rows: Packed) -> pl.DataFrame:
+            classes = self._classes(rows.batch, bounds)
+            return pl.concat(scores.pair_counts(rows, candidates, bounds, classes))
 
         table = table.map(labelled)
         tables = scores.contingencies(table.parts.sum_by_key("score", counts).totals())

@@ -14,7 +14,7 @@ from ftops.columns.values import (
     with_decimal_point,
     without,
 )
-from ftops.libs import pl
+from ftops.libs import np, pl
 
 Kind = Literal["integer", "long", "fraction", "lossy", "word"]
 """Of a cell. A long integer fits no float, and a lossy number, such as `007`, fits no type."""
@@ -32,9 +32,18 @@ def as_integers(cells: pl.Series) -> pl.Series:
     for some in cells.head(FIRST_LOOK), cells:
         if (whole := some.cast(pl.Int64, strict=False)).count() < some.count():
             return cells
-    signed = cells.str.starts_with("+") | cells.str.starts_with("-0")
-    padded = cells.str.starts_with("0") & (cells != "0")
-    return cells if (signed | padded).any() else whole.shrink_dtype()
+    whole = whole.shrink_dtype()
+    # Any other spelling, such as `+5`, `007` or `-0`, is longer than the printed one.
+    return whole if cells.str.len_bytes().sum() == _printed_length(whole) else cells
+
+
+def _printed_length(whole: pl.Series) -> int:
+    numbers, length, power = whole.fill_null(0).to_numpy(), whole.count(), 10
+    low, high = int(numbers.min(initial=0)), int(numbers.max(initial=0))
+    while power <= max(high, -low):
+        length += np.count_nonzero(numbers >= power) + np.count_nonzero(numbers <= -power)
+        power *= 10
+    return int(length + np.count_nonzero(numbers < 0))
 
 
 def kinds_of(cells: pl.Series, field: Field) -> frozenset[Kind]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 from ftops.artifacts.model_file import saved
@@ -17,6 +18,7 @@ from ftops.libs import pl
 from ftops.transforms.derive.natures import Nature
 
 ITSELF = "_"
+FEW_ROWS = 1_000  # Up to here, handing work to threads takes longer than the work.
 
 
 @saved("formula")
@@ -101,9 +103,15 @@ class Program:
         self.results |= results  # A key's columns all see the values from before it.
 
     def run(self, frame: pl.DataFrame) -> pl.DataFrame:
-        for _, stage in self.stages:
-            frame = frame.lazy().with_columns(**stage).collect(engine="in-memory")
+        is_small = frame.height <= FEW_ROWS
+        add = pl.LazyFrame.with_columns_seq if is_small else pl.LazyFrame.with_columns
+        for stage in self._aliased:
+            frame = add(frame.lazy(), stage).collect(engine="in-memory")
         return frame
+
+    @cached_property
+    def _aliased(self) -> list[list[pl.Expr]]:
+        return [[expr.alias(name) for name, expr in stage.items()] for _, stage in self.stages]
 
     def type_of(self, name: str, numeric: bool = False) -> str:
         if result := self.results.get(column := self._names[name]):

@@ -24,8 +24,9 @@ lint: $(VENV)/.dev
 generate: $(VENV)/.dev  ## Rewrite the operators, docs/reference.md and configs/schemas from the options
 	$(BIN)/python -m tools.generate
 
-bench: $(VENV)/.dev  ## Rewrite the table in docs/performance.md; ONLY=pattern picks cases
+bench: $(VENV)/.dev  ## Rewrite the tables in docs/performance.md; ONLY=pattern picks cases
 	$(BIN)/python -m benchmarks.run "$(ONLY)"
+	$(if $(ONLY),,$(BIN)/python -m benchmarks.in_memory)
 	$(if $(ONLY),,$(BIN)/python -m benchmarks.large_index)
 
 $(BIN)/python:

@@ -1,7 +1,8 @@
 """What is measured."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 from benchmarks.shapes import BINS, CLICK_CONFIG, COMPONENTS, DATA
 
@@ -23,6 +24,10 @@ class Case:
     fit: tuple[str, ...] = ()
     """A command to run first, untimed. {fit} stands for its output."""
     interface: str = "command"
+
+    @property
+    def key(self):
+        return f"{self.group}: {self.name}"
 
 
 def config(job, content):
@@ -51,7 +56,7 @@ def plain_dummy(count, crosses=()):
     return config("dummy", {"fields": fields, "feature_cross": features})
 
 
-JOBS = {**numeric(), "dummy": config("dummy", CLICK_CONFIG), "split": ("split",)}
+JOBS = {"dummy": config("dummy", CLICK_CONFIG), **numeric(), "split": ("split",)}
 STEPS = [{name: {"config": json.loads(JOBS[name][2])}} for name in ("impute", "scaler", "discrete")]
 FROM_CLICKS = ("--names", "label,I1-I13,C1-C26", "--output-format", "parquet")
 RECIPES = {
@@ -66,96 +71,105 @@ def title(job):
     return "PCA" if job == "pca" else job.title()
 
 
-def source(job, suffix=""):
-    return f"clicks{suffix}.tsv" if job == "dummy" else f"table{suffix}.csv"
+def source(job):
+    return "clicks.tsv" if job == "dummy" else "table.csv"
 
 
-def beside(group, job, path, peers, name=None, jobs=JOBS):
-    return Case(group, name or title(job), path, jobs[job], peers, job)
+def beside(group, job, path, peers, jobs=JOBS):
+    return Case(group, title(job), path, jobs[job], peers, job)
+
+
+CATEGORICAL = ("--columns", "C1-C26", *FROM_CLICKS)
+MEANS = ("target-encode", "--label-column", "label", *CATEGORICAL)
+WAYS = "Python", "Operator", "Apply", "100 rows", "Spark engine", "Tenfold"
+
+
+def recipes():
+    own = partial(Case, "Recipe", input="clicks.tsv")
+    yield own("Logarithms and ids", command=IDS, peers=(*EVERY_PEER, DUCKDB), job="ids")
+    yield own("TargetEncode", command=MEANS, peers=(POLARS, SKLEARN), job="means")
+    name = "TargetEncode, 100,000 rows"
+    yield Case("Recipe", name, "clicks-small.tsv", MEANS, (SPARK_ML,), "means")
+    yield own("Linear", command=(*RECIPES["linear"], *FROM_CLICKS[:2]))
+    yield own("Select", command=("select", "--label-column", "label", "--k", "10", *FROM_CLICKS))
+
+
+def single_jobs():
+    peers_of = {"quantile": (POLARS, SKLEARN), "power": (SKLEARN,), "split": (POLARS,)}
+    for job in JOBS:
+        yield beside("Text", job, source(job), peers_of.get(job, EVERY_PEER))
+    yield Case("Text", "The floor: parse and rewrite", "table.csv", (), (POLARS,), "floor")
+    for job in "scaler", "normalizer", "pca":
+        narrow = (*JOBS[job], "--precision", "32")
+        yield Case("32 bits", title(job), "table.csv", narrow, (SKLEARN,), f"{job}-32")
+
+
+def other_inputs():
+    yield beside("Parquet", "dummy", "clicks.parquet", (POLARS,))
+    for job in "scaler", "discrete", "pca":
+        yield beside("Parquet", job, "table.parquet", (POLARS, SKLEARN))
+    three = "scaler", "--columns", "0-2"
+    yield Case("Parquet", "Scaler, 3 of 200 columns", "wide.parquet", three, (POLARS,), "three")
+    yield beside("gzip", "scaler", "table.csv.gz", (POLARS,))
+    yield beside("JSON lines", "scaler", "table.jsonl", (POLARS,))
+    yield beside("2,000 columns", "scaler", "wide.csv", (POLARS,), jobs=numeric(2000))
+    yield beside("5,000 files", "scaler", "small-files", (POLARS,))
+    for kind in "Delta", "Iceberg":
+        yield Case(kind, "Scaler", f"table.{kind.lower()}", JOBS["scaler"])
+        yield Case(kind, "Its files alone", f"table.{kind.lower()}-files", JOBS["scaler"])
+
+
+def compared():
+    """The rows of the table of peers."""
+    return [*recipes(), *single_jobs(), *other_inputs()]
+
+
+def run_many_ways():
+    """The rows of the table of ways in."""
+    jobs = "ids", "means", "dummy", "scaler", "discrete", "normalizer", "pca", "impute", "quantile"
+    return [own for own in [*recipes(), *single_jobs()] if own.job in jobs and POLARS in own.peers]
+
+
+def ways(case):
+    def sized(size):
+        return case.input.replace(".", f"-{size}.")
+
+    own, is_main = replace(case, peers=()), case.job in ("ids", "means", "dummy", "scaler")
+    if is_main:
+        yield replace(own, group="Python", interface="Python")
+        yield replace(own, group="Operator", interface="operator")
+        yield replace(own, group="100 rows", input=sized("tiny"), peers=(POLARS,))
+    run_options = case.command[case.command.index("--names") :] if "--names" in case.command else ()
+    yield replace(own, group="Apply", command=(*APPLY, *run_options), fit=case.command)
+    yield replace(own, group="Spark engine", command=(*case.command, *SPARK))
+    if case.job in ("ids", "dummy", "scaler", "discrete", "pca"):
+        yield replace(own, group="Tenfold", input=sized("tenfold"))
+
+
+def published():
+    """Each job's other ways come right after it, so that the host is in the same mood for all."""
+    for case in compared():
+        yield case
+        yield from ways(case) if case in run_many_ways() else ()
+
+
+def unpublished():
+    """For work on a change. They run only when they are asked for."""
+    own = partial(Case, "Extra")
+    yield own("Trees", "clicks.tsv", (*RECIPES["trees"], *FROM_CLICKS))
+    yield own("CountEncode", "clicks.tsv", ("count-encode", *CATEGORICAL))
+    yield own("Split, 5 folds", "table.csv", ("split", "--method", "kfold"))
+    yield own("Resample", "clicks.tsv", ("resample", "--label-column", "0"))
+    yield own("Impute, Scaler and Discrete", "table.csv", config("pipeline", {"steps": STEPS}))
+    for job in "scaler", "pca", "quantile", "power", "dummy":
+        yield own(f"Inverse {title(job)}", source(job), (*APPLY, "--inverse"), fit=JOBS[job])
+    yield own("Normalizer, libsvm", "sparse.libsvm", JOBS["normalizer"])
+    yield own("PCA, k = 20 of 100,000 sparse columns", "sparse.libsvm", ("pca", "--k", "20"))
+    yield own("Discrete, 2,000 columns", "wide.csv", numeric(2000)["discrete"])
+    yield own("Discrete, nearly all equal", "equal.csv", JOBS["discrete"])
+    yield own("Dummy, cells of 50 values, crossed", "multi.csv", plain_dummy(2, ["f1,f2"]))
+    yield own("Dummy, 6 million values all distinct", "distinct.csv", plain_dummy(3))
 
 
 def cases():
-    text, peers_of = (
-        "Text",
-        {"quantile": (POLARS, SKLEARN), "power": (SKLEARN,), "split": (POLARS,)},
-    )
-    yield Case(text, "The floor: parse and rewrite", "table.csv", (), (POLARS,), "floor")
-    for job in JOBS:
-        yield beside(text, job, source(job), peers_of.get(job, EVERY_PEER))
-    yield Case(text, "Split, 5 folds", "table.csv", ("split", "--method", "kfold"))
-    yield Case(text, "Resample", "clicks.tsv", ("resample", "--label-column", "0"))
-    yield Case(
-        text,
-        "Pipeline: Impute, Scaler, Discrete",
-        "table.csv",
-        config("pipeline", {"steps": STEPS}),
-    )
-
-    recipe = "Recipe"
-    yield Case(recipe, "Logarithms and ids", "clicks.tsv", IDS, (POLARS, SKLEARN, DUCKDB), "ids")
-    yield Case(recipe, "Logarithms and ids, 100 rows", "clicks-tiny.tsv", IDS, (POLARS,), "ids")
-    yield Case(recipe, "Logarithms and ids, tenfold", "clicks-tenfold.tsv", IDS)
-    yield Case(recipe, "Logarithms and ids, on Spark", "clicks.tsv", (*IDS, *SPARK))
-    for interface in "Python", "operator":
-        name = f"Logarithms and ids, {interface}"
-        yield Case(recipe, name, "clicks.tsv", IDS, interface=interface)
-    yield Case(recipe, "Logarithms and ids, apply", "clicks.tsv", (*APPLY, *IDS[3:]), fit=IDS)
-    yield Case(recipe, "Trees", "clicks.tsv", (*RECIPES["trees"], *FROM_CLICKS))
-    yield Case(recipe, "Linear, to libsvm", "clicks.tsv", (*RECIPES["linear"], *FROM_CLICKS[:2]))
-
-    label, categories = "By the label", ("--columns", "C1-C26", *FROM_CLICKS)
-    means = ("target-encode", "--label-column", "label", *categories)
-    yield Case(label, "TargetEncode", "clicks.tsv", means, (POLARS, SKLEARN), "means")
-    yield Case(label, "TargetEncode, 100 rows", "clicks-tiny.tsv", means, (POLARS,), "means")
-    yield Case(label, "TargetEncode, on Spark", "clicks.tsv", (*means, *SPARK))
-    for interface in "Python", "operator":
-        yield Case(label, f"TargetEncode, {interface}", "clicks.tsv", means, interface=interface)
-    yield Case(label, "TargetEncode, apply", "clicks.tsv", (*APPLY, *FROM_CLICKS), fit=means)
-    yield Case(label, "CountEncode", "clicks.tsv", ("count-encode", *categories))
-    best = ("select", "--label-column", "label", "--k", "10", *FROM_CLICKS)
-    yield Case(label, "Select, 10 of 39", "clicks.tsv", best)
-
-    for job in [*numeric(), "dummy"]:
-        yield Case("Apply", title(job), source(job), APPLY, fit=JOBS[job])
-    for job in "scaler", "pca", "quantile", "power", "dummy":
-        yield Case("Inverse", title(job), source(job), (*APPLY, "--inverse"), fit=JOBS[job])
-
-    yield Case("Parquet", "The floor", "table.parquet", (), (POLARS,), "floor")
-    for job in "scaler", "discrete", "normalizer", "pca":
-        yield beside("Parquet", job, "table.parquet", (POLARS, SKLEARN))
-    yield beside("Parquet", "dummy", "clicks.parquet", (POLARS,))
-    three = "scaler", "--columns", "0-2"
-    yield Case("Parquet", "Scaler, 3 of 200 columns", "wide.parquet", three, (POLARS,), "three")
-    for kind in "Delta", "Iceberg":
-        yield Case("Tables", f"Scaler, {kind}", f"table.{kind.lower()}", JOBS["scaler"])
-        files = f"table.{kind.lower()}-files"
-        yield Case("Tables", f"Scaler, {kind}'s files alone", files, JOBS["scaler"])
-    yield Case("Tables", "Scaler, JSON lines", "table.jsonl", JOBS["scaler"])
-    yield beside("gzip", "scaler", "table.csv.gz", (POLARS,))
-    yield Case("libsvm", "Normalizer", "sparse.libsvm", JOBS["normalizer"])
-    yield Case("libsvm", "PCA, k = 20 of 100,000 columns", "sparse.libsvm", ("pca", "--k", "20"))
-
-    for job in "scaler", "discrete", "normalizer", "pca", "impute", "quantile", "power", "dummy":
-        yield Case("Spark engine", title(job), source(job), (*JOBS[job], *SPARK))
-    for job in "scaler", "dummy":
-        for interface in "Python", "operator":
-            yield Case(
-                "Interface",
-                f"{title(job)}, {interface}",
-                source(job),
-                JOBS[job],
-                interface=interface,
-            )
-        yield beside("100 rows", job, source(job, "-tiny"), (POLARS, SKLEARN))
-    for job in "scaler", "discrete", "quantile", "power", "pca", "dummy":
-        yield Case("Tenfold", title(job), source(job, "-tenfold"), JOBS[job])
-
-    shapes = "Other shapes"
-    for job in "scaler", "discrete":
-        yield beside(
-            shapes, job, "wide.csv", (POLARS,), f"{title(job)}, 2,000 columns", numeric(2000)
-        )
-    yield beside(shapes, "scaler", "small-files", (POLARS,), "Scaler, 5,000 files")
-    yield Case(shapes, "Discrete, nearly all equal", "equal.csv", JOBS["discrete"])
-    yield Case(shapes, "Dummy, cells of 50 values, crossed", "multi.csv", plain_dummy(2, ["f1,f2"]))
-    yield Case(shapes, "Dummy, 6 million values all distinct", "distinct.csv", plain_dummy(3))
+    return [*published(), *unpublished()]

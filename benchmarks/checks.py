@@ -31,12 +31,17 @@ def head(path):
 
 
 def check(job, peer, ours, theirs):
+    job, _, bits = job.partition("-")
     if job == "dummy":
         pairs = zip(lines(ours / "instances"), lines(theirs), strict=True)
         if peer == "with_polars":
             assert all(a == b for a, b in pairs)
         else:  # These number their features in another order.
             assert all(a.count(",") == b.replace("\t", ",").count(",") for a, b in pairs)
+    elif job in ("ids", "means") and peer == "with_spark_ml":  # No threshold, and no folds.
+        a, b = (pl.read_parquet(parts(path)) for path in (ours / "data", theirs))
+        assert a.shape == b.shape
+        np.testing.assert_allclose(a[:, :14], b[:, :14], rtol=1e-6)
     elif job == "ids":
         a, b = (pl.read_parquet(parts(path)) for path in (ours / "data", theirs))
         np.testing.assert_allclose(a[:, :14], b[:, :14], rtol=1e-6)
@@ -60,9 +65,9 @@ def check(job, peer, ours, theirs):
             assert (a != b).mean() < 0.02
         elif job == "pca":  # Spark ML does not centre, and any sign will do.
             a, b = abs(a - a.mean(axis=0)), abs(b - b.mean(axis=0))
-            np.testing.assert_allclose(a, b, atol=1e-4)
+            np.testing.assert_allclose(a, b, atol=0.5 if bits else 1e-4)
         else:
-            tolerance = TOLERANCES.get(job, 1e-9)
+            tolerance = TOLERANCES.get(job, 1e-5 if bits else 1e-9)
             np.testing.assert_allclose(a, b, rtol=tolerance, atol=tolerance)
 
 

@@ -170,6 +170,7 @@ INPUTS: dict[str, Callable[[Path], object]] = {
     "table.jsonl": lambda path: pl.read_parquet(prepared("table.parquet")).write_ndjson(path),
     "clicks.tsv": lambda path: write_text(path, clicks, ROWS, "\t"),
     "clicks-tiny.tsv": lambda path: write_text(path, clicks, 100, "\t"),
+    "clicks-small.tsv": lambda path: write_text(path, clicks, 100_000, "\t"),
     "clicks-tenfold.tsv": lambda path: write_text(path, clicks, 10 * ROWS, "\t"),
     "clicks.parquet": lambda path: clicks(np.random.default_rng(0), ROWS).write_parquet(
         path, compression="snappy"

@@ -5,7 +5,6 @@ Usage: python -m benchmarks.large_index. It rewrites its table in docs/performan
 
 import json
 import logging
-import re
 import resource
 import shutil
 import subprocess
@@ -15,7 +14,7 @@ from datetime import date, timedelta
 
 from benchmarks.run import FTOPS, WORK, module, prepared, run_once
 from benchmarks.shapes import CLICK_CONFIG
-from benchmarks.table import DOCS, seconds
+from benchmarks.table import rewrite, seconds
 
 STORES, TIMED_DAYS = WORK / "stores", 15
 COUNTING = {"count_threshold": 2, "count_days": 7, "mode": "extend"}
@@ -112,10 +111,17 @@ def main():
             WORK / "seeded",
         )
         apart(live, STORES / name, 10)
-    lines = [
-        "| Index | A day | MB | MB written | MB in the store | To the first row | MB | A row |",
-        "|---|--:|--:|--:|--:|--:|--:|--:|",
-    ]
+    head = (
+        "Index",
+        "A day",
+        "MB",
+        "MB written",
+        "MB in the store",
+        "To the first row",
+        "MB",
+        "A row",
+    )
+    rows = []
     for name, own in measured({small: 10, large: 10, old: 365, young: 10}).items():
         day, memory, written, stored, first, row, held = own
         cells = (
@@ -128,10 +134,8 @@ def main():
             held,
             seconds(row),
         )
-        lines.append(f"| {' | '.join(map(str, cells))} |")
-    print(table := "\n".join(lines))
-    page, between = DOCS / "performance.md", r"(?s)(?<=<!-- index -->\n).*(?=<!-- /index -->)"
-    page.write_text(re.sub(between, table + "\n", page.read_text()))
+        rows.append(tuple(map(str, cells)))
+    rewrite("index", head, rows)
     shutil.rmtree(WORK)
 
 

@@ -1,4 +1,4 @@
-"""Time every case beside its peers, and rewrite the table in docs/performance.md.
+"""Time every case beside its peers, and rewrite the tables in docs/performance.md.
 
 Usage: python -m benchmarks.run [PATTERN]. With a pattern, only the matching cases are run again.
 This process stays small, as a child's peak memory counts from its parent's.
@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 
 from benchmarks import interfaces, table
-from benchmarks.cases import IDS, JOBS, cases, source
+from benchmarks.cases import FROM_CLICKS, IDS, JOBS, RECIPES, cases, published, source
 from benchmarks.shapes import DATA
 
 WORK, RESULTS = DATA / "work", DATA / "results.json"
@@ -84,18 +84,15 @@ def run_case(case):
 
 
 def small_things():
-    for job, sep in ("scaler", ","), ("dummy", "\t"):
-        path = prepared(source(job))
-        yield (
-            f"`transform_row`, {job.title()}",
-            interfaces.in_fresh_process(interfaces.one_row, fitted(JOBS[job], path), path, sep),
-        )
-    path = prepared("clicks.tsv")
-    model = fitted(IDS, path)
-    yield (
-        "`transform_row`, logarithms and ids",
-        interfaces.in_fresh_process(interfaces.one_row, model, path, "\t"),
-    )
+    for name, command, job in (
+        ("the recipe of logarithms and ids", IDS, "dummy"),
+        ("the linear recipe", (*RECIPES["linear"], *FROM_CLICKS[:2]), "dummy"),
+        ("Dummy", JOBS["dummy"], "dummy"),
+        ("Scaler", JOBS["scaler"], "scaler"),
+    ):
+        path, sep = prepared(source(job)), "\t" if job == "dummy" else ","
+        taken = interfaces.in_fresh_process(interfaces.one_row, fitted(command, path), path, sep)
+        yield f"`transform_row`, {name}", taken
     yield "`ftops --help`", measure({"help": [*FTOPS, "--help"]})["help"]["seconds"]
     imports = [interfaces.in_fresh_process(interfaces.operator_import) for _ in range(MOST_RUNS)]
     yield "Importing the operators in a DAG", min(imports)
@@ -111,8 +108,8 @@ def main(pattern=""):
         check=True,
     )
     results = json.loads(RESULTS.read_text()) if pattern and RESULTS.exists() else {}
-    for case in cases():
-        if re.search(pattern, key := f"{case.group}: {case.name}"):
+    for case in cases() if pattern else published():
+        if re.search(pattern, key := case.key):
             shutil.rmtree(WORK, ignore_errors=True)
             results[key] = run_case(case)
             shown = (

@@ -1,9 +1,19 @@
-"""The results as the table and the chart of docs/performance.md."""
+"""The results as the tables and the chart of docs/performance.md."""
 
 import re
 from pathlib import Path
 
-from benchmarks.cases import DUCKDB, EVERY_PEER, SKLEARN, SPARK_ML, cases
+from benchmarks.cases import (
+    DUCKDB,
+    EVERY_PEER,
+    POLARS,
+    SKLEARN,
+    SPARK_ML,
+    WAYS,
+    compared,
+    published,
+    run_many_ways,
+)
 
 DOCS = Path(__file__).parents[1] / "docs"
 LABELS = dict(
@@ -22,70 +32,68 @@ def seconds(value):
     return f"{value * 1000:.0f} ms" if value < 0.1 else f"{value:.{2 if value < 10 else 1}f} s"
 
 
-def row(case, results):
-    figures = dict(results[f"{case.group}: {case.name}"])
-    ours, usual = figures.get("ftops"), results.get(f"Text: {case.name}", {})
-    if case.group == "Spark engine" and SPARK_ML in usual:
-        figures[SPARK_ML] = usual[SPARK_ML]
-    cells = [case.group, case.name, seconds(ours["seconds"]) if ours else ""]
-    if case.group == "Tenfold" and usual:
-        cells[-1] += f" ({ours['seconds'] / usual['ftops']['seconds']:.1f} times the usual)"
-    # Spark's memory is in processes that this one's figure does not cover.
-    cells.append(f"{ours['megabytes']:,}" if ours and "spark" not in case.command else "")
-    for peer in EVERY_PEER:
-        cell = ""
-        if theirs := figures.get(peer):
-            cell = seconds(theirs["seconds"])
-            if ours:
-                ratio = theirs["seconds"] / ours["seconds"]
-                cell += f" ({ratio:.1f}×)" if round(ratio, 1) >= 1 else f" (**{ratio:.1f}×**)"
-            cell += f", {theirs['megabytes']:,} MB" * (peer != SPARK_ML)
-        cells.append(cell)
-    if theirs := figures.get(DUCKDB):
-        ratio = theirs["seconds"] / ours["seconds"]
-        cells[-1] = (
-            f"DuckDB: {seconds(theirs['seconds'])} ({ratio:.1f}×), {theirs['megabytes']:,} MB"
-        )
-    return f"| {' | '.join(cells)} |"
+def beside_peers(case, figures):
+    ours = figures.get("ftops")
+
+    def cell(who):
+        if not (own := figures.get(who)):
+            return ""
+        times = f" {ratio(own['seconds'] / ours['seconds'])}" if ours and who != "ftops" else ""
+        # Spark's memory is in processes that this one's figure does not cover.
+        return seconds(own["seconds"]) + times + f", {own['megabytes']:,} MB" * (who != SPARK_ML)
+
+    cells = {who: cell(who) for who in LABELS}
+    cells[POLARS] += f"; DuckDB {cell(DUCKDB)}" * (DUCKDB in figures)
+    return case.key, *cells.values()
+
+
+def in_other_ways(case, results):
+    usual = results[case.key]
+
+    def cell(way):
+        if not (figures := results.get(f"{way}: {case.name}")):
+            return ""
+        taken, peak = figures["ftops"]["seconds"], figures["ftops"]["megabytes"]
+        if way == "Tenfold":
+            return f"{taken / usual['ftops']['seconds']:.1f} times as long, {peak:,} MB"
+        peer = usual.get(SPARK_ML) if way == "Spark engine" else figures.get(POLARS)
+        return seconds(taken) + (f" {ratio(peer['seconds'] / taken)}" if peer else "")
+
+    return case.name, seconds(usual["ftops"]["seconds"]), *map(cell, WAYS)
 
 
 def chart(results):
     """For each job, bars that are as long as its slowest tool's share."""
     shapes, y = [], 12
     for key, figures in results.items():
-        if key.startswith("Text: ") and SKLEARN in figures:
-            shapes.append(f'<text x="10" y="{y + 12}" font-weight="bold">{key[6:]}</text>')
+        if key.startswith(("Recipe: ", "Text: ")) and SKLEARN in figures:
+            name = key.partition(": ")[2]
+            shapes.append(f'<text x="10" y="{y + 12}" font-weight="bold">{name}</text>')
             longest = max(one["seconds"] for one in figures.values())
             for who, colour in zip(LABELS, COLOURS, strict=True):
                 if one := figures.get(who):
                     width = 440 * one["seconds"] / longest
                     size = f'width="{width:.1f}" height="13" rx="2"'
-                    shapes.append(f'<rect x="100" y="{y}" {size} fill="{colour}"/>')
+                    shapes.append(f'<rect x="150" y="{y}" {size} fill="{colour}"/>')
                     label = f"{seconds(one['seconds'])} {LABELS[who]}"
-                    shapes.append(f'<text x="{106 + width:.0f}" y="{y + 11}">{label}</text>')
+                    shapes.append(f'<text x="{156 + width:.0f}" y="{y + 11}">{label}</text>')
                     y += 16
             y += 12
-    head = f'<svg xmlns="http://www.w3.org/2000/svg" width="730" height="{y}" '
+    head = f'<svg xmlns="http://www.w3.org/2000/svg" width="780" height="{y}" '
     head += 'font-family="sans-serif" font-size="12" fill="#1b2230">'
     return "\n".join([head, '<rect width="100%" height="100%" fill="#fff"/>', *shapes, "</svg>\n"])
 
 
 def publish(results):
-    """A row with no result here stays as the page has it."""
-    page, between = DOCS / "performance.md", r"(?s)(?<=<!-- table -->\n).*(?=<!-- /table -->)"
-    text = page.read_text()
-    head, rule, *before = re.search(between, text)[0].splitlines()
-    lines = {tuple(cell.strip() for cell in line.split("|")[1:3]): line for line in before}
-    for case in cases():
-        if f"{case.group}: {case.name}" in results:
-            lines[case.group, case.name] = row(case, results)
-    for name, value in results.get("small", {}).items():
-        lines["", name] = f"| | {name} | {seconds(value)} | | | | |"
-    order = [*((case.group, case.name) for case in cases()), *(key for key in lines if not key[0])]
-    table = [head, rule, *(lines[key] for key in order if key in lines)]
-    page.write_text(re.sub(between, "\n".join(table) + "\n", text))
-    if all(f"Text: {case.name}" in results for case in cases() if case.group == "Text"):
-        (DOCS / "images" / "performance.svg").write_text(chart(results))
+    """Only a whole set of results makes the tables."""
+    if "small" not in results or any(case.key not in results for case in published()):
+        return
+    rewrite(
+        "peers", ("Job", *LABELS.values()), [beside_peers(c, results[c.key]) for c in compared()]
+    )
+    rewrite("ways", ("Job", "Command", *WAYS), [in_other_ways(c, results) for c in run_many_ways()])
+    rewrite("small", ("", "Time"), [(name, seconds(own)) for name, own in results["small"].items()])
+    (DOCS / "images" / "performance.svg").write_text(chart(results))
 
 
 def ratio(times):

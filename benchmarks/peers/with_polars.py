@@ -156,6 +156,10 @@ def main(job, source, target):
         globals()[job](pl.read_parquet(source)).write_parquet(
             target, compression="snappy", statistics=False
         )
+    elif source.endswith(".jsonl"):  # It trusts the first 100 lines for the keys and types.
+        globals()[job](pl.read_ndjson(source)).write_parquet(
+            target, compression="snappy", statistics=False
+        )
     else:
         source = f"{source}/*" if os.path.isdir(source) else source
         globals()[job](pl.read_csv(source, has_header=False)).write_csv(

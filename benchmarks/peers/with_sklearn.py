@@ -113,6 +113,8 @@ def main(job, source, target):
     frame = (
         pd.read_parquet(source) if parquet else pd.read_csv(source, header=None, engine="pyarrow")
     )
+    job, _, bits = job.partition("-")
+    frame = frame.astype(np.float32) if bits else frame
     values = estimator(job, len(frame)).fit_transform(frame)
     values = values.astype(np.uint8) if job == "discrete" else values
     table = pa.table({str(at): column for at, column in enumerate(values.T)})

@@ -7,9 +7,19 @@ from pyspark.ml.functions import vector_to_array
 from pyspark.sql import SparkSession
 from pyspark.sql import functions as sql
 
-from benchmarks.shapes import BINS, CLICK_COLUMNS, COMPONENTS, CROSSES, WIDTH
+from benchmarks.shapes import (
+    BINS,
+    CATEGORIES,
+    CLICK_COLUMNS,
+    COMPONENTS,
+    COUNTS,
+    CROSSES,
+    SMOOTHING,
+    WIDTH,
+)
 
 COLUMNS, RESULTS = [f"x{n}" for n in range(WIDTH)], [f"y{n}" for n in range(WIDTH)]
+IDS, MEANS = ([f"{name}_{kind}" for name in CATEGORIES] for kind in ("id", "mean"))
 SETTINGS = {
     "spark.driver.memory": "12g",
     "spark.driver.maxResultSize": "0",
@@ -64,11 +74,34 @@ def dummy(frame, target):
     model.transform(frame).select(sql.concat_ws(",", "target", indices)).write.text(target)
 
 
+def indexed(spark, source):
+    """StringIndexer has no threshold, so it numbers every value."""
+    types = [f"{name} long" for name in ("label", *COUNTS)] + [f"{c} string" for c in CATEGORIES]
+    frame = spark.read.csv(source, ", ".join(types), sep="\t")
+    indexer = feature.StringIndexer(inputCols=CATEGORIES, outputCols=IDS, handleInvalid="keep")
+    return indexer.fit(frame).transform(frame)
+
+
+def ids(frame):
+    logarithms = (sql.log1p(sql.greatest(c, sql.lit(0))).cast("float").alias(c) for c in COUNTS)
+    return frame.select("label", *logarithms, *(sql.col(name).cast("int") for name in IDS))
+
+
+def means(frame):
+    """TargetEncoder does not cross-fit."""
+    encoder = feature.TargetEncoder(
+        inputCols=IDS, outputCols=MEANS, smoothing=SMOOTHING, handleInvalid="keep"
+    )
+    return encoder.fit(frame).transform(frame).select("label", *COUNTS, *MEANS)
+
+
 def main(job, source, target):
     spark = SparkSession.builder.master("local[*]").config(map=SETTINGS).getOrCreate()
     if job == "dummy":
         schema = ", ".join(f"{name} string" for name in ["target", *CLICK_COLUMNS])
         dummy(spark.read.csv(source, schema, sep="\t"), target)
+    elif job in ("ids", "means"):
+        globals()[job](indexed(spark, source)).write.parquet(target)
     else:
         frame = spark.read.csv(source, ", ".join(f"{name} double" for name in COLUMNS))
         numeric(job, frame).write.csv(target)

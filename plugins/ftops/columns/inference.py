@@ -41,7 +41,7 @@ def _printed_length(whole: pl.Series) -> int:
     numbers, length, power = whole.fill_null(0).to_numpy(), whole.count(), 10
     low, high = int(numbers.min(initial=0)), int(numbers.max(initial=0))
     while power <= max(high, -low):
-        length += np.count_nonzero(numbers >= power) + np.count_nonzero(numbers <= -power)
+        length += int(np.count_nonzero(numbers >= power) + np.count_nonzero(numbers <= -power))
         power *= 10
     return int(length + np.count_nonzero(numbers < 0))
 

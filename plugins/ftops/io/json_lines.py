@@ -42,11 +42,12 @@ def _object(line: str) -> dict[str, Any] | None:
 @dataclass(frozen=True)
 class JsonReader(LineReader):
     types: Any = None
-    """None while they are being found: each part then has its own."""
+    """None while they are being found: each part then gives its own, and no rows."""
 
     def parse(self, lines: Batch) -> Batch:
         assert lines.lines is not None
-        unpaired = lines.lines.str.replace_all(SURROGATE_PAIR, "").str.contains(SURROGATE).any()
+        escaped = lines.lines.filter(lines.lines.str.contains(SURROGATE))
+        unpaired = escaped.str.replace_all(SURROGATE_PAIR, "").str.contains(SURROGATE).any()
         is_usual = lines.lines.str.starts_with("{").all() and not unpaired
         frame = self._frame(lines.lines) if is_usual else None
         if frame is None or any(
@@ -61,7 +62,9 @@ class JsonReader(LineReader):
             return pl.DataFrame(schema=self.types)
         with suppress(pl.exceptions.PolarsError):
             data = lines.str.join("\n").cast(pl.Binary)[0]
-            frame = pl.read_ndjson(data, schema=self.types, infer_schema_length=None)
+            if self.types is None:
+                return pl.scan_ndjson(data, infer_schema_length=None).clear().collect()
+            frame = pl.read_ndjson(data, schema=self.types)
             return frame if frame.height == len(lines) or not frame.width else None
         return None
 

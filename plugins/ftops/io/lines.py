@@ -28,7 +28,8 @@ class LineReader(Reader):
         damaged: set[int] = set()
         if not is_utf8(data):
             damaged = {at for at, line in enumerate(data.split(b"\n")) if not is_utf8(line)}
-        whole = pl.Series([data.decode(errors="backslashreplace")])
+        text = data.decode(errors="backslashreplace") if damaged else data
+        whole = pl.Series([text]).cast(pl.String)
         lines = whole.str.split("\n").explode().str.strip_chars(" \t\r")
         is_record = lines != ""
         if self.comment:

@@ -102,3 +102,12 @@ def test_refusals(bench, labels, options, message):
             ftops.Select(**{"label_column": "y", "k": 1, **options}),
             [("x", "y"), *enumerate(labels)],
         )
+
+
+def test_a_row_whose_label_turns_out_to_be_a_gap_leaves_no_mark(bench):
+    job, rows = ftops.Select(columns="few,word", label_column="y", k=2), TABLE.astype({"y": str})
+    rows.loc[::7, "y"] = "NA"
+    holed = bench.run(job, rows.to_csv(index=False), on_bad_rows="set-aside")
+    clean = bench.run(job, rows[rows["y"] != "NA"].to_csv(index=False))
+    assert pd.read_csv(holed["scores"]).equals(pd.read_csv(clean["scores"]))
+    assert set(lines(holed)) == set(lines(clean))

@@ -36,8 +36,8 @@ def _entries(folder: UPath, wanted: Wanted) -> Iterator[tuple[str, File | None]]
     """The names in a folder, each with its file, or with None for a folder."""
     if is_local(folder):
         with os.scandir(folder.path) as listed:
-            found = sorted((e.is_symlink(), e.name, e.is_dir()) for e in listed if wanted(e.name))
-        yield from ((name, None if inner else stat(folder / name)) for _, name, inner in found)
+            found = sorted((own.name, own.is_dir()) for own in listed if wanted(own.name))
+        yield from ((name, None if inner else stat(folder / name)) for name, inner in found)
         return
     for info in folder.fs.ls(folder.path, detail=True):
         name = info["name"].removeprefix(folder.path.rstrip("/")).strip("/")

@@ -1,7 +1,11 @@
 """The failures that a user can mend, as opposed to those that a retry might."""
 
+from collections import Counter
 from collections.abc import Iterable
 from difflib import get_close_matches
+from typing import TypeVar
+
+T = TypeVar("T")
 
 
 class InputError(ValueError):
@@ -41,3 +45,7 @@ def quoted(value: object) -> str:
     """A user's value, short and printable enough for a message."""
     text = str(value)
     return f'"{repr(text[:60])[1:-1]}{"…" if len(text) > 60 else ""}"'
+
+
+def repeated(names: Iterable[T]) -> list[T]:
+    return [name for name, uses in Counter(names).items() if uses > 1]

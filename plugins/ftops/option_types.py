@@ -3,7 +3,6 @@
 import codecs
 import os
 import re
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from datetime import UTC, date, datetime
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias
@@ -11,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from ftops import limits
-from ftops.errors import quoted
+from ftops.errors import quoted, repeated
 
 SEPARATOR_NAMES = {
     "comma": ",",
@@ -48,9 +47,8 @@ def _counted_up(items: tuple[str, ...]) -> tuple[str, ...]:
         if len(names) + len(numbers) > limits.DENSE_COLUMNS:
             raise ValueError(f"there may be at most {limits.DENSE_COLUMNS:,} names")
         names += [f"{run[1]}{n:0{len(run[2])}}" for n in numbers] if run and numbers else [item]
-    for name, uses in Counter(names).most_common(1):
-        if uses > 1:
-            raise ValueError(f"{quoted(name)} is there twice")
+    for name in repeated(names):
+        raise ValueError(f"{quoted(name)} is there twice")
     return tuple(names)
 
 

@@ -13,7 +13,7 @@ from ftops import limits
 from ftops.artifacts.model_file import saved
 from ftops.columns.fields import PLAIN, Field, Type, Vector
 from ftops.columns.shapes import Shape
-from ftops.errors import InputError, quoted, suggest
+from ftops.errors import InputError, quoted, repeated, suggest
 from ftops.option_types import range_ends
 
 Column = str | int
@@ -186,9 +186,8 @@ class Schema:
         return columns[0]
 
     def check_distinct(self, columns: Iterable[Column]) -> None:
-        for column, uses in Counter(columns).items():
-            if uses > 1:
-                raise InputError(f"The options name {self.label(column)} twice.")
+        for column in repeated(columns):
+            raise InputError(f"The options name {self.label(column)} twice.")
 
     def _item(self, item: str) -> tuple[Column, ...]:
         span = re.fullmatch(r"([0-9]{1,18})(?:\s*-\s*([0-9]{1,18}))?", item)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -13,7 +12,7 @@ from upath import UPath
 from ftops.artifacts.paths import Storage
 from ftops.engines.resources import on_threads
 from ftops.engines.table import Context
-from ftops.errors import InputError, quoted
+from ftops.errors import InputError, quoted, repeated
 from ftops.io.choice import Choice
 from ftops.io.combining import combined
 from ftops.io.finding import InputFiles
@@ -139,7 +138,6 @@ def locate(given: Any, options: RunOptions, storage: Storage) -> Input:
     several = Several(on_threads(lambda own: locate(own, options, storage), given))
     record = [own.record() for own in several.inputs]
     read = [name for own in record for name in (*own.files, *(s["table"] for s in own.sources))]
-    for name, uses in Counter(read).most_common(1):
-        if uses > 1:
-            raise InputError(f"The input has {name} twice, so its rows would count twice.")
+    for name in repeated(read):
+        raise InputError(f"The input has {name} twice, so its rows would count twice.")
     return several

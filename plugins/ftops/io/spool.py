@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
 from ftops.artifacts.paths import Folder, stat
-from ftops.errors import InputError, quoted
+from ftops.errors import InputError, quoted, repeated
 from ftops.io import parts
 from ftops.io.parquet.source import Stored
 from ftops.libs import pa, pq
@@ -29,9 +28,8 @@ def spool(
 
 
 def check_names(names: Iterable[str], shown: str) -> None:
-    for name, uses in Counter(names).most_common(1):
-        if uses > 1:
-            raise InputError(f"{shown} has two columns named {quoted(name)}. Rename one of them.")
+    for name in repeated(names):
+        raise InputError(f"{shown} has two columns named {quoted(name)}. Rename one of them.")
 
 
 def _gathered(batches: Iterable[Any]) -> Iterator[Any]:

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from ftops.artifacts.model_file import saved
 from ftops.columns.fields import Field, Type
 from ftops.columns.schema import Column, Schema
-from ftops.errors import InputError, quoted
+from ftops.errors import InputError, quoted, repeated
 
 TI_ONE_SKIPS = ("0", "-1")
 
@@ -93,7 +92,6 @@ def features_of(
         )
     groups = [*((column,) for column in schema.resolve(columns)), *crossed]
     features = [Feature("_".join(map(name_of, own)), tuple(map(source, own))) for own in groups]
-    for name, uses in Counter(feature.name for feature in features).most_common(1):
-        if uses > 1:
-            raise InputError(f"Two features would be named {quoted(name)}. Rename a column.")
+    for name in repeated(feature.name for feature in features):
+        raise InputError(f"Two features would be named {quoted(name)}. Rename a column.")
     return tuple(features)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -12,7 +11,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from ftops import limits
 from ftops.columns.schema import LABEL, TARGET, Column, Schema
-from ftops.errors import InputError, quoted, suggest
+from ftops.errors import InputError, quoted, repeated, suggest
 from ftops.option_types import ColumnList
 from ftops.options import Config
 from ftops.transforms.categories.features import Feature, SourceColumn, checked_name
@@ -69,7 +68,7 @@ class DummyConfig(Config):
         if TARGET not in fields:
             raise ValueError('fields needs one named "target": the label, or a row ID')
         for kind, names in ("field", fields), ("feature", features):
-            for name in (name for name, uses in Counter(names).items() if uses > 1):
+            for name in repeated(names):
                 raise ValueError(f"the {kind} {quoted(name)} is listed twice")
         for feature, needed in self.dependencies:
             if isinstance(feature, CombFeature) and len(needed) < 2:

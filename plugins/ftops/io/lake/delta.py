@@ -15,7 +15,7 @@ from upath import UPath
 
 from ftops.artifacts.paths import File, Storage
 from ftops.engines.table import Context
-from ftops.errors import InputError, quoted, suggest
+from ftops.errors import InputError
 from ftops.io.choice import Choice, Span
 from ftops.io.lake.delta_storage import delta_options
 from ftops.io.lake.table import LakeTable
@@ -64,8 +64,7 @@ class Table(LakeTable):
         keys = self._table.metadata().partition_columns
         for key in filter(span.is_about, keys):
             return key
-        hint = suggest(span.key, keys) if keys else "It has no partitions."
-        raise InputError(f"{self.shown} is not partitioned by {quoted(span.key)}. {hint}")
+        raise self.not_partitioned_by(span.key, keys)
 
     def _chosen_files(self, fetched: Fetched) -> Any:
         """By partition, and then from old to new."""

@@ -19,7 +19,7 @@ from upath import UPath
 
 from ftops.artifacts.paths import File, Folder, Storage, is_dir
 from ftops.engines.table import Context
-from ftops.errors import InputError, quoted, suggest
+from ftops.errors import InputError, quoted
 from ftops.io.choice import Choice, Span
 from ftops.io.lake.iceberg_metadata import current_metadata
 from ftops.io.lake.table import LakeTable
@@ -164,8 +164,7 @@ class Table(LakeTable):
             key = _Key(span, columns[own.source_id])
             return key if key.is_told_by(own) else _Key(span, key.column, own)
         names = [name for own in fields for name in (own.name, columns[own.source_id].name)]
-        hint = suggest(span.key, names) if names else "It has no partitions."
-        raise InputError(f"{self.shown} is not partitioned by {quoted(span.key)}. {hint}")
+        raise self.not_partitioned_by(span.key, names)
 
     def _chosen_files(self) -> list[_DataFile]:
         """By partition, and then from old to new."""

@@ -12,7 +12,7 @@ from upath import UPath
 from ftops.artifacts.index_store import split_pin
 from ftops.artifacts.listing import WILDCARD
 from ftops.artifacts.paths import Storage, children, contains, exists, is_dir
-from ftops.errors import InputError
+from ftops.errors import InputError, quoted, suggest
 from ftops.io.choice import Choice
 from ftops.io.snapshot import Snapshot
 
@@ -29,6 +29,10 @@ class LakeTable(Snapshot):
 
     def places(self, target: UPath) -> Sequence[UPath]:
         return [self.folder]
+
+    def not_partitioned_by(self, key: str, keys: Sequence[str]) -> InputError:
+        hint = suggest(key, keys) if keys else "It has no partitions."
+        return InputError(f"{self.shown} is not partitioned by {quoted(key)}. {hint}")
 
 
 def find_table(location: str, storage: Storage, choice: Choice) -> LakeTable | None:

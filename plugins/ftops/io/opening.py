@@ -21,7 +21,7 @@ from ftops.io.csv.source import header_of, open_csv
 from ftops.io.finding import PACKED_SUFFIX, InputFiles
 from ftops.io.foreign import refuse_foreign
 from ftops.io.json_lines import looks_like_json_lines, open_json_lines
-from ftops.io.parquet.source import MAGIC, Stored, open_parquet
+from ftops.io.parquet.source import MAGIC, RowFile, open_parquet
 from ftops.io.partitions import with_partitions
 from ftops.io.parts import BYTE_ORDER_MARK, Segment
 from ftops.io.source import Expectation, Source, Style
@@ -41,7 +41,7 @@ def open_files(
     head = read_range(first.path, 0, min(first.size, HEAD_BYTES))
     chosen = options.format or (known.format if known else None)
     if chosen == "parquet" or (chosen is None and head.startswith(MAGIC)):
-        stored = [Stored(file, str(file.path)) for file in found.files]
+        stored = [RowFile(file, str(file.path)) for file in found.files]
         source = open_parquet(stored, context, expect.sample)
     elif chosen == "orc" or (chosen is None and orc.is_orc(first, head)):
         source = open_parquet(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ftops.artifacts.paths import File, Folder
 from ftops.engines.table import Context
 from ftops.errors import InputError
-from ftops.io.parquet.source import Stored, opened_for_arrow
+from ftops.io.parquet.source import RowFile, opened_for_arrow
 from ftops.io.spool import spool
 
 MAGIC = b"ORC"
@@ -18,7 +18,7 @@ def is_orc(file: File, head: bytes) -> bool:
     return head.startswith(MAGIC) and (is_binary or file.path.suffix == ".orc")
 
 
-def as_parquet(files: list[File], context: Context, sample: bool) -> list[Stored]:
+def as_parquet(files: list[File], context: Context, sample: bool) -> list[RowFile]:
     scratch = context.scratch
     assert scratch
     copies = context.engine.each(
@@ -29,7 +29,7 @@ def as_parquet(files: list[File], context: Context, sample: bool) -> list[Stored
     return [own for copy in copies for own in copy]
 
 
-def _copied(file: File, scratch: Folder, stem: str, sample: bool) -> list[Stored]:
+def _copied(file: File, scratch: Folder, stem: str, sample: bool) -> list[RowFile]:
     from pyarrow import orc
 
     with opened_for_arrow(file, "ORC") as source:

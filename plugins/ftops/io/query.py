@@ -19,7 +19,7 @@ from ftops.errors import InputError, quoted
 from ftops.io import parts
 from ftops.io.arrow import DECIMAL128_DIGITS
 from ftops.io.choice import Choice
-from ftops.io.parquet.source import Stored
+from ftops.io.parquet.source import RowFile
 from ftops.io.snapshot import Fetched, Snapshot
 from ftops.io.spool import check_names, spool
 from ftops.libs import pa
@@ -47,7 +47,7 @@ class Query:
         parameters = json.loads(json.dumps(self.parameters, default=str))
         return {"query": self.sql, "parameters": parameters, "connection": self.connection}
 
-    def run(self, scratch: Folder) -> list[Stored]:
+    def run(self, scratch: Folder) -> list[RowFile]:
         assert self.connect
         with closing(self.connect()) as connection:
             try:
@@ -146,5 +146,5 @@ class QueryRows(Snapshot):
     def fetch(self, context: Context, sample: bool) -> Fetched:
         assert context.scratch
         saved, path = self._query.saved, context.storage.path
-        files = [Stored(stat(path(file)), SHOWN, row) for file, row in saved]
+        files = [RowFile(stat(path(file)), SHOWN, row) for file, row in saved]
         return Fetched(files or self._query.run(context.scratch))

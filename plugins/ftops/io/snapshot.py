@@ -12,14 +12,14 @@ from ftops.engines.table import Context
 from ftops.errors import InputChanged, InputError
 from ftops.io.choice import Choice, Span
 from ftops.io.input import Input, Record
-from ftops.io.parquet.source import Stored, open_parquet
+from ftops.io.parquet.source import RowFile, open_parquet
 from ftops.io.source import Expectation, Source
 from ftops.options import RunOptions
 
 
 @dataclass
 class Fetched:
-    files: list[Stored] = field(default_factory=list)
+    files: list[RowFile] = field(default_factory=list)
     types: Any = None
     """The table's Arrow schema. None where the files' own is the truth."""
     partitions: dict[Span, set[str]] = field(default_factory=dict)

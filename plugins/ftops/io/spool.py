@@ -9,20 +9,20 @@ from typing import Any
 from ftops.artifacts.paths import Folder, stat
 from ftops.errors import InputError, quoted, repeated
 from ftops.io import parts
-from ftops.io.parquet.source import Stored
+from ftops.io.parquet.source import RowFile
 from ftops.libs import pa, pq
 
 
 def spool(
     batches: Iterable[Any], scratch: Folder, stem: str, shown: str, sample: bool = False
-) -> list[Stored]:
+) -> list[RowFile]:
     """Of Arrow batches or tables, whose types may differ. A sample is the first file alone."""
-    stored, row = list[Stored](), 1
+    stored, row = list[RowFile](), 1
     for number, table in enumerate(islice(_gathered(batches), 1 if sample else None)):
         check_names(table.column_names, shown)
         with scratch.create(name := f"{stem}-{number:06}.parquet") as file:
             pq.write_table(table, file, len(table), use_dictionary=False, write_statistics=False)
-        stored.append(Stored(stat(scratch.path / name), shown, row))
+        stored.append(RowFile(stat(scratch.path / name), shown, row))
         row += len(table)
     return stored
 

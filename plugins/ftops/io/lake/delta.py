@@ -19,7 +19,7 @@ from ftops.errors import InputError
 from ftops.io.choice import Choice, Span
 from ftops.io.lake.delta_storage import delta_options
 from ftops.io.lake.table import LakeTable
-from ftops.io.parquet.source import Stored
+from ftops.io.parquet.source import RowFile
 from ftops.io.snapshot import Fetched
 from ftops.io.spool import spool
 from ftops.libs import pa, pc
@@ -93,11 +93,11 @@ class Table(LakeTable):
             return False
         return not (features and any(batch.num_rows for batch in self._table.deletion_vectors()))
 
-    def _in_place(self, add: dict[str, Any], storage: Storage) -> Stored:
+    def _in_place(self, add: dict[str, Any], storage: Storage) -> RowFile:
         name = unquote(add["path"])
         is_absolute = re.match(r"/|\w+:/", add["path"])  # As in a shallow clone.
         path = storage.path(re.sub("^file:/+", "/", name)) if is_absolute else self.folder / name
-        return Stored(File(path, add["size_bytes"]), str(path), constants=add.get("partition", {}))
+        return RowFile(File(path, add["size_bytes"]), str(path), constants=add.get("partition", {}))
 
     def _predicate(self, fetched: Fetched) -> str | None:
         def enclosed(text: str, mark: str) -> str:

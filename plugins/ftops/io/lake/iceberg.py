@@ -23,7 +23,7 @@ from ftops.errors import InputError, quoted
 from ftops.io.choice import Choice, Span
 from ftops.io.lake.iceberg_metadata import current_metadata
 from ftops.io.lake.table import LakeTable
-from ftops.io.parquet.source import Stored
+from ftops.io.parquet.source import RowFile
 from ftops.io.snapshot import Fetched
 from ftops.io.spool import spool
 
@@ -135,7 +135,7 @@ class Table(LakeTable):
         by_number = dict.fromkeys(streamed, Fetched()) | dict(zip(wanted, copies, strict=True))
         for number, own in enumerate(files):
             path, size = self._files.path(own.task.file.file_path), own.task.file.file_size_in_bytes
-            rows = by_number.get(number) or Fetched([Stored(File(path, size), str(path))])
+            rows = by_number.get(number) or Fetched([RowFile(File(path, size), str(path))])
             fetched.extend(rows)
             for span, value in own.values.items() if rows.files else ():
                 fetched.note(span, [value])

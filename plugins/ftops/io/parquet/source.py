@@ -31,7 +31,7 @@ FIELD_ID = b"PARQUET:field_id"
 
 
 @dataclass(frozen=True)
-class Stored:
+class RowFile:
     """A file of an input's rows."""
 
     file: File
@@ -134,7 +134,7 @@ def _in_smaller_groups(
 
 
 def open_parquet(
-    stored: list[Stored], context: Context, sample: bool, table_types: Any = None
+    stored: list[RowFile], context: Context, sample: bool, table_types: Any = None
 ) -> Source:
     """A table gives its own schema. Otherwise the files' columns are matched by name."""
     each, scratch = context.engine.each, context.scratch
@@ -182,7 +182,7 @@ def open_parquet(
     return Source(reader, schema, parts.group(segments, size), style, lacking=lacking)
 
 
-def _all_columns(files: list[tuple[Stored, Layout]]) -> tuple[Any, dict[str, str]]:
+def _all_columns(files: list[tuple[RowFile, Layout]]) -> tuple[Any, dict[str, str]]:
     """And, for each column that some file lacks, the first such file."""
     spellings: dict[str, str] = {}
     schemas, lacking = [], dict[str, str]()

@@ -32,7 +32,7 @@ class _Shard:
             self.frames.append(counts)
             self._pending += counts.height
             sums = counts.drop("name", "hash", "check").width
-            if self._pending > max(SMALLEST_COMPACTION // (sums), self.distinct):
+            if self._pending > max(SMALLEST_COMPACTION // sums, self.distinct):
                 self.totals()
                 # Adding "" copies the text, which lets go of the buffers of every part so far.
                 self.frames = [self.frames[0].with_columns(pl.col("name") + "")]

@@ -224,14 +224,13 @@ class Dummy(IndexedTransform):
         return Admission(self.count_threshold, room, groups if differ else {})
 
     def check_counted(self, keys: Table[Keys], encoder: DummyEncoder) -> None:
-        has_index = self.has_index
-        if encoder.positive_label is not None and not (has_index and self.mode):
+        if encoder.positive_label is not None and not (self.has_index and self.mode):
             if not keys.parts.reduce("read", lambda own: own.batch.cells(TARGET).sum()):
                 raise InputError(
                     f"No target is the positive_label {quoted(encoder.positive_label)}. "
-                    + (f"This may be prediction data. {EXTEND_OR_NOT}" if has_index else "")
+                    + (f"This may be prediction data. {EXTEND_OR_NOT}" if self.has_index else "")
                 )
-        elif has_index and not self.mode:
+        elif self.has_index and not self.mode:
             field = keys.schema.field(encoder.target)
             odd = keys.parts.reduce(
                 "read", lambda own: _odd_label(own.batch.cells(TARGET), field), _first

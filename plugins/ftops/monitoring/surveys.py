@@ -26,7 +26,6 @@ class Drift:
 
     psi: float
     missing: float
-    missing_in_training: float
     outside: float | None = None
     unseen: float | None = None
     unseen_in_training: float = 0.0
@@ -143,7 +142,7 @@ class NumberSurvey:
             psi, noise = _stability(expected, actual[at], profile.sampled, self.before.shape[1])
             outside = float(self.outside[at] / max(self.rows, 1))
             missing = float(self.missing[at])
-            drifts.append(Drift(psi, missing, float(expected[-1]), outside, noise=noise))
+            drifts.append(Drift(psi, missing, outside, noise=noise))
         return drifts
 
 
@@ -255,7 +254,7 @@ class ValueSurvey:
             actual = self.shares(at, names)
             psi, noise = _stability(np.array(expected), actual, profile.rows, self.rows)
             unseen = self.unseen_rates[at], profile.unseen[at] if profile.unseen else 0.0
-            drifts.append(Drift(psi, float(actual[-1]), expected[-1], None, *unseen, noise))
+            drifts.append(Drift(psi, float(actual[-1]), None, *unseen, noise))
         return drifts
 
 

@@ -111,3 +111,28 @@ def test_a_row_whose_label_turns_out_to_be_a_gap_leaves_no_mark(bench):
     clean = bench.run(job, rows[rows["y"] != "NA"].to_csv(index=False))
     assert pd.read_csv(holed["scores"]).equals(pd.read_csv(clean["scores"]))
     assert set(lines(holed)) == set(lines(clean))
+
+
+def noisy(spell, first):
+    cells = [first, *(spell % own for own in np.random.default_rng(1).normal(size=999) * 1000)]
+    return TABLE[["smooth", "y"]].assign(noise=cells).to_csv(index=False)
+
+
+@pytest.mark.parametrize(
+    ("spell", "first"),
+    [("%.2f", "+1.50"), ("%.2f", "01.5"), ("%d", "05"), ("%+09.2f", "1"), ("%.20f", "1")],
+)
+def test_numbers_in_any_spelling_are_scored_as_numbers(bench, spell, first):
+    job, text = ftops.Select(label_column="y", k=1), noisy(spell, first)
+    found, declared = bench.run(job, text), bench.run(job, text, types={"noise": "number"})
+    assert found["selected"] == ["smooth"]
+    assert pd.read_csv(found["scores"]).equals(pd.read_csv(declared["scores"]))
+
+
+@pytest.mark.parametrize("stray", ["-", "1.5 EUR"])
+def test_a_stray_word_among_numbers_is_asked_about(bench, stray):
+    job, text = ftops.Select(label_column="y", k=1), noisy("%.2f", stray)
+    with pytest.raises(ftops.InputError, match=f'noise.*"{stray}"'):
+        bench.run(job, text)
+    assert bench.run(job, text, missing={"noise": [stray]})["selected"] == ["smooth"]
+    assert bench.run(job, text, types={"noise": "text"})["selected"] == ["noise"]

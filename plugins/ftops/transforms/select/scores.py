@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 
-from ftops.columns.fields import NUMERIC, Field
-from ftops.columns.inference import Kind, kinds_of, narrowest
+from ftops.columns.fields import Field
 from ftops.columns.schema import Column
-from ftops.columns.values import as_text, to_numbers, to_values
+from ftops.columns.values import to_numbers, to_values
 from ftops.engines.table import Table
 from ftops.engines.vocabulary import numbered, unnumbered
 from ftops.libs import Array, np, pl
@@ -17,9 +15,10 @@ from ftops.stats.moments import Extremes, Moments
 from ftops.transforms.affine import Affine
 from ftops.transforms.categories.coding import Codes, cross, distinct
 from ftops.transforms.discrete import equal_frequencies
+from ftops.transforms.select.kinds import MOST_UNCUT_VALUES, columns_of_numbers
 from ftops.transforms.select.packing import Packed
 
-MOST_UNCUT_VALUES, DECILES = 20, 10
+DECILES = 10
 
 
 def variances(table: Table[Array]) -> Array:
@@ -44,30 +43,6 @@ def correlations(table: Table[Array]) -> Array:
     return np.asarray(abs(sums) / np.maximum(moments.extremes.count[: len(sums)] - 1, 1)).clip(0, 1)
 
 
-@dataclass(frozen=True)
-class _Seen:
-    kinds: frozenset[Kind]
-    numbers: frozenset[float]
-    """Enough of the distinct ones to tell whether the column is to be cut."""
-
-    @classmethod
-    def of(cls, rows: Packed, column: Column) -> _Seen:
-        cells, field = rows.some_cells(column), rows.batch.schema.field(column)
-        kinds = frozenset[Kind](["fraction" if field.read_as in NUMERIC else "word"])
-        if field.listed:
-            kinds = frozenset(["word"])
-        elif field.read_as == "text" and not field.declared:
-            kinds = kinds_of(as_text(cells), field)
-        if "word" in kinds:
-            return cls(kinds, frozenset())
-        distinct = to_numbers(cells, field)[0].drop_nans().drop_nulls().unique()
-        return cls(kinds, frozenset(distinct.head(MOST_UNCUT_VALUES + 1)))
-
-    def __add__(self, other: _Seen) -> _Seen:
-        numbers = sorted(self.numbers | other.numbers)[: MOST_UNCUT_VALUES + 1]
-        return _Seen(self.kinds | other.kinds, frozenset(numbers))
-
-
 def _numbers(field: Field, cells: pl.Series) -> pl.Series:
     """Infinity ranks as the greatest float."""
     greatest = np.finfo(float).max
@@ -81,13 +56,7 @@ def _matrix(columns: Sequence[Column], rows: Packed) -> Array:
 
 def find_bounds(table: Table[Packed], columns: Sequence[Column]) -> dict[Column, Array]:
     """For each column of numbers, bounds between its values if they are few, or else deciles."""
-    seen = table.parts.reduce(
-        "read",
-        lambda rows: [_Seen.of(rows, column) for column in columns],
-        lambda *both: list(map(_Seen.__add__, *both)),
-    )
-    pairs = zip(columns, seen, strict=True)
-    numeric = {column: own.numbers for column, own in pairs if narrowest(own.kinds) != "text"}
+    numeric = columns_of_numbers(table, columns)
     bounds = {column: np.array(sorted(own)) for column, own in numeric.items()}
     if cut := [column for column, own in numeric.items() if len(own) > MOST_UNCUT_VALUES]:
         values = table.map(partial(_matrix, cut))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -83,11 +83,11 @@ def names_in(node: Node) -> Iterator[str]:
         yield from names_in(argument)
 
 
-def outline(node: Node) -> object:
+def outline(node: Node, aliases: Mapping[str, str]) -> object:
     """The tree as plain values, which are equal however it was spelt."""
     if isinstance(node, Call):
-        return [node.function, *map(outline, node.arguments)]
-    return [node.text.casefold()] if isinstance(node, Name) else node.value
+        return [node.function, *(outline(own, aliases) for own in node.arguments)]
+    return [aliases.get(node.text, node.text).casefold()] if isinstance(node, Name) else node.value
 
 
 def as_name(column: str) -> str:

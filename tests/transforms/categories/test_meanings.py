@@ -308,7 +308,25 @@ def test_a_further_expression_may_mend_the_input_and_is_remarked_on(bench, last,
     assert any("Derive" in own for own in attention(second))
 
 
-def test_a_column_that_is_only_renamed_keeps_its_shape(bench, last, after):
+@pytest.mark.parametrize(
+    ("before", "now"),
+    [
+        ({"x": "p"}, {"x": "q"}),
+        ({"x": "p // 2"}, {"x": "q"}),
+        ({"w": "p", "x": "w // 2"}, {"w": "q", "x": "w // 2"}),
+    ],
+)
+def test_another_source_column_is_another_expression(bench, last, after, before, now):
+    rows = "y,p,q\n0,1,2\n1,3,4\n"
+    first = bench.run(pipeline(ftops.Derive(config=before), last(**after())), rows)
+    with pytest.raises(ftops.InputError, match="another expression"):
+        bench.run(pipeline(ftops.Derive(config=now), last(**after(first))), rows)
+
+
+def test_an_added_expression_is_then_kept_to(bench, last, after):
     first = bench.run(last(**after()), FIRST)
-    renamed = pipeline(derived("z"), ftops.Drop(columns="z"), last(**after(first)))
-    assert not attention(bench.run(renamed, FIRST.replace("x", "z")))
+    second = bench.run(pipeline(derived("x // 2"), last(**after(first))), FIRST)
+    assert any("added or dropped" in own for own in attention(second))
+    assert not attention(bench.run(pipeline(derived("_ // 2"), last(**after(second))), FIRST))
+    with pytest.raises(ftops.InputError, match="another expression"):
+        bench.run(pipeline(derived("x // 3"), last(**after(second))), FIRST)

@@ -102,6 +102,9 @@ def merged_meanings(prior: PriorIndex, today: Meanings) -> Meanings:
             merged[name] = merged[name] | {
                 "shapes": _surer(merged[name].get("shapes"), now["shapes"])
             }
+        pairs = zip(merged[name]["shapes"], now["shapes"], strict=True)
+        added = [sorted({*old, *expressions(new)}) for old, new in pairs]
+        merged[name] = merged[name] | {"shapes": added}
     return merged
 
 
@@ -133,12 +136,13 @@ def _check_unclaimed(feature: str, known: Sequence[str], index: NameList) -> Non
 
 def check_shapes(prior: PriorIndex, today: Meanings) -> list[str]:
     """Refuse a column that other fits shaped. Returns remarks on what could not be checked."""
-    known, doubtful = prior.beside | prior.meanings, {}
+    known, doubtful, mended = prior.beside | prior.meanings, {}, []
     for name, before, now in _shapes(known, today):
         new, lost = now - before - {UNRECORDED}, before - now - {UNRECORDED}
         if not (expressions(new) and expressions(lost)) and (odd := expressions(new | lost)):
             # One more or one less may be how a changed source is mended.
-            new, lost, doubtful[name] = new - odd, lost - odd, titles(odd)
+            new, lost = new - odd, lost - odd
+            mended.append(name)
         if MIXED in now:
             raise InputError(
                 f"The parts of the input were shaped by different fits of {titles(now)}, so one "
@@ -160,8 +164,12 @@ def check_shapes(prior: PriorIndex, today: Meanings) -> list[str]:
         if new or lost:
             doubtful[name] = titles(new | lost)
     return [
-        f"There is no record of whether {quoted(name)} and its index were shaped alike by "
-        f"{steps}. If not, its numbers have changed their meaning."
+        f"An expression of Derive was added or dropped before {quoted(name)}. Unless that makes "
+        "its values what they were in earlier runs, its numbers have changed their meaning."
+        for name in mended[:1]
+    ] + [
+        f"There is no record of whether {quoted(name)} and its index were shaped by the same fit "
+        f"of {steps}. If not, its numbers have changed their meaning."
         for name, steps in list(doubtful.items())[:1]
     ]
 

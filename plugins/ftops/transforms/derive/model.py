@@ -19,7 +19,7 @@ from ftops.core.reading import Inputs, Reading
 from ftops.core.step import Results, RowFunction, Step
 from ftops.errors import quoted
 from ftops.expressions.conversions import dtype_of
-from ftops.expressions.syntax import Name, names_in, outline, parse
+from ftops.expressions.syntax import names_in, outline, parse
 from ftops.libs import Array, np, pl
 from ftops.transforms.derive.natures import Nature, cast_to, read_as, read_cell
 from ftops.transforms.derive.program import ITSELF, Formula, Program, Read
@@ -154,7 +154,11 @@ class DeriveModel(Step[Derived]):
 
         for formula in self.formulas.formulas:
             tree = parse(formula.expression)
-            own = () if isinstance(tree, Name) else self.shaped_by(outline(tree))
+            itself = {
+                name: ITSELF for name, column in formula.names if formula.outputs == (column,)
+            }
+            meaning = outline(tree, itself)
+            own = () if meaning == [ITSELF] else self.shaped_by(meaning)
             shared = [own, *(latest(column) for _, column in formula.names)]
             uses_itself = ITSELF in names_in(tree)
             shapes |= {c: combined([*shared, latest(c) * uses_itself]) for c in formula.outputs}

@@ -69,3 +69,14 @@ def test_an_inverse_takes_only_its_own_numbers(bench):
         bench.apply(monday, tuesday["data"], inverse=True)
     undone = [bench.apply(own, own["data"], inverse=True)["data"] for own in (monday, tuesday)]
     assert split(bench, undone)["rows"] == 4
+
+
+def test_what_grows_apart_from_a_store_is_another_index(bench, encode):
+    store = bench.path()
+    pinned = encode("mon", MONDAY, index_store=store)["index"]
+    tuesday = encode("tue", TUESDAY, index_store=store)["data"]
+    frozen = encode("frozen", TUESDAY, feature_index=pinned, mode="frozen")["data"]
+    assert split(bench, [tuesday, frozen])["rows"] == 4
+    fork = encode("fork", TUESDAY.replace("c", "d"), feature_index=pinned)["data"]
+    with pytest.raises(ftops.InputError, match=MIXED):
+        split(bench, [tuesday, fork])

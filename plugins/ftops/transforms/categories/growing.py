@@ -93,7 +93,10 @@ class Grower(Generic[E]):
         counted = self._counted(self._matched(prior))
         admission = job.admission(counted.encoder, prior.names, context)
         added = counted.totals.growth(prior.names, admission, scratch_writer(context)).added
-        prior = prior if given else replace(prior, origin=fingerprint(added))
+        if not given:
+            prior = replace(prior, origin=fingerprint(added))
+        elif given.store and len(added):  # The store gives these numbers to other features.
+            prior = replace(prior, origin=fingerprint([given.origin, added]))
         return self._finished(
             counted.encoder.with_hashed(counted.hashed), counted.keys, prior, added
         )

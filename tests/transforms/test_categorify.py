@@ -154,4 +154,6 @@ def test_a_cross_cannot_replace_a_column(bench):
 
 def test_a_value_that_pandas_takes_for_a_gap_is_pointed_out(bench, caplog):
     bench.run(ftops.Categorify(columns="a,b"), "a,b\nNA,x\nEU,y\n")
-    assert "A category here, but a gap to pandas: a (NA)." in caplog.text
+    assert (
+        "A category here, but a gap to pandas unless keep_default_na=False: a (NA)." in caplog.text
+    )

@@ -95,7 +95,7 @@ class StepReview:
             found["Often left out, having no index"] = [
                 f"{titles[n]} ({rates[n]:.0%})" for n in often
             ]
-            found["A category here, but a gap to pandas"] = [
+            found["A category here, but a gap to pandas unless keep_default_na=False"] = [
                 f"{title} ({word})"
                 for title, top in zip(titles, values.leaders, strict=True)
                 for word in GAPS_TO_PANDAS

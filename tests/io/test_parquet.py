@@ -248,6 +248,7 @@ def test_columns_that_are_read_late_stay_with_their_rows(bench, name, folders, m
 
     def outputs():
         options = {"sample_rate": 0.8, "on_bad_rows": "set-aside"}
+        options |= {"types": {"c1": "number"}} if name == "select" else {}  # Or else it asks.
         fit = bench.run(every_transform()[name], root, **options)
         return content(fit), content(bench.apply(fit, root, **options))
 

@@ -119,7 +119,8 @@ def trimmed(text: str) -> str:
 def folded(value: str) -> str:
     if ":" not in value:
         return value.lower() if len(value) < 6 and value.lower() in rule.BOOLEAN_DIGITS else value
-    if found := _iso_time.match(value):
+    # Python reads 24:00 as the next midnight, and Polars as no time.
+    if (found := _iso_time.match(value)) and not found[2].startswith("24"):
         day, minute, second, fraction, sign, hours, minutes = found.groups("")
         with suppress(ValueError, OverflowError):
             offset = timedelta(hours=int(hours or 0), minutes=int(minutes or 0))

@@ -1,4 +1,5 @@
-PYTHON ?= python3
+# Airflow does not run on Python 3.15 yet.
+PYTHON ?= python$(shell cat .python-version)
 VENV ?= .venv
 BIN := $(VENV)/bin
 PIP ?= $(BIN)/python -m pip
@@ -40,7 +41,7 @@ $(VENV)/.base: pyproject.toml constraints.txt | $(BIN)/python
 $(VENV)/.e2e: $(VENV)/.dev
 	@echo "Installing the providers for Google, Azure and Kubernetes, Azurite and an old Airflow."
 	$(INSTALL) ".[e2e]"
-	npm install --silent --no-audit --no-fund --no-package-lock --prefix $(VENV)/azurite azurite@3.35.0
+	npm install --silent --no-audit --no-fund --no-package-lock --prefix $(VENV)/azurite azurite@3.38.0
 	$(PYTHON) -m venv --without-pip $(VENV)/oldest
 	$(BIN)/uv pip install --quiet --python $(VENV)/oldest --constraint tests/e2e/oldest-airflow.txt --editable .
 	@touch $@

@@ -1,5 +1,5 @@
 # Airflow with ftops, and the Java that Spark's driver needs. Build from the repository's root.
-FROM apache/airflow:slim-3.4.1-python3.11
+FROM apache/airflow:slim-3.4.1-python3.14
 
 USER root
 RUN apt-get update \

@@ -1,6 +1,6 @@
 # A Spark master or worker. It lacks ftops, which ships its own code to executors.
 # Python's minor version must be that of the Airflow image.
-FROM python:3.11-slim-bookworm
+FROM python:3.14-slim-bookworm
 
 # The user is Airflow's, so that either side can replace what the other wrote in /data.
 RUN apt-get update \

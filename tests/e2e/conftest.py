@@ -180,7 +180,7 @@ def airflow(postgres, s3_server, tmp_path_factory):
 @pytest.fixture(scope="module")
 def oldest_airflow(tmp_path_factory):
     python = Path(sys.prefix, "oldest/bin/python")
-    need(python.exists(), "Airflow 3.1.1 is not installed: `make test-e2e` does that")
+    need(python.exists(), "Airflow 3.2.0 is not installed: `make test-e2e` does that")
     yield from serving(tmp_path_factory.mktemp("oldest"), {}, str(python))
 
 

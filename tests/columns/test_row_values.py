@@ -88,3 +88,9 @@ def test_declared_types(cells, column, field):
     wrong = values.to_declared(column, field)[1]
     expected = [True] * len(cells) if wrong is None else (~wrong).to_list()
     assert [row_values.is_declared_type(cell, field) for cell in cells] == expected
+
+
+def test_the_hour_24_is_no_time_in_a_row_or_a_batch():
+    cell, field = "2024-03-01 24:00:00", Field.typed("x", "timestamp")
+    assert values.to_declared(pl.Series([cell]), field)[1].to_list() == [True]
+    assert not row_values.is_declared_type(cell, field)

@@ -183,7 +183,7 @@ def is_declared_type(cell: Any, field: Field) -> bool:
             return value in rule.BOOLEAN_DIGITS
         else:
             datetime.fromisoformat(value)
-            return bool(re.fullmatch(r"[0-9]{4}-.{5}(.{9}(\.[0-9]{1,6})?)?", value))
+            return bool(re.fullmatch(r"[0-9]{4}-.{5}( (?!24).{8}(\.[0-9]{1,6})?)?", value))
     except ValueError:
         return False
     return True

@@ -2,8 +2,7 @@
 
 import os
 
-from airflow.providers.common.compat.sdk import conf
-from airflow.sdk import Asset, Param
+from airflow.sdk import Asset, Param, conf
 
 from ftops.operators import ApplyOperator, option_param
 

@@ -12,8 +12,8 @@ counts twice. Each run then announces its version of the index as an asset event
 from datetime import UTC, datetime
 from pathlib import Path
 
-from airflow.providers.common.compat.sdk import AirflowFailException
 from airflow.sdk import DAG, Param
+from airflow.sdk.exceptions import AirflowFailException
 from airflow.timetables.interval import CronDataIntervalTimetable
 from example_settings import (
     CLICK_INDEX,

@@ -9,7 +9,7 @@ from unittest import mock
 
 import psutil
 import pytest
-from airflow.providers.common.compat.sdk import AirflowFailException
+from airflow.sdk.exceptions import AirflowFailException
 from pyspark.sql import SparkSession
 from pyspark.sql.utils import is_remote
 

@@ -3,10 +3,9 @@
 import json
 
 import pytest
-from airflow.providers.common.compat.sdk import AirflowFailException
 from airflow.sdk import DAG, ObjectStoragePath
 from airflow.sdk.bases.secrets_backend import BaseSecretsBackend
-from airflow.sdk.exceptions import ErrorType
+from airflow.sdk.exceptions import AirflowFailException, ErrorType
 from airflow.sdk.execution_time import comms, task_runner
 
 from ftops.operators import ImputeOperator, PipelineOperator, ScalerOperator

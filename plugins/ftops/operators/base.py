@@ -11,9 +11,9 @@ from datetime import UTC
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, TypeVar
 
-from airflow.providers.common.compat.sdk import AirflowFailException, conf
-from airflow.sdk import Asset, BaseOperator, XComArg
+from airflow.sdk import Asset, BaseOperator, XComArg, conf
 from airflow.sdk.definitions.xcom_arg import PlainXComArg
+from airflow.sdk.exceptions import AirflowFailException
 from jinja2.nativetypes import NativeEnvironment
 
 from ftops.errors import DriftError, InputChanged, InputError, quoted, suggest

@@ -5,8 +5,7 @@ from __future__ import annotations
 from typing import Any
 from urllib.parse import quote
 
-from airflow.providers.common.compat.sdk import conf
-from airflow.sdk import BaseOperatorLink
+from airflow.sdk import BaseOperatorLink, conf
 
 URL_PREFIX = "/ftops"
 REPORT_XCOM, FIGURES_XCOM = "_ftops_report", "_ftops_figures"

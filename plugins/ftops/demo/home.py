@@ -46,9 +46,6 @@ class Home:
             "AIRFLOW__API_AUTH__JWT_SECRET": secrets.token_urlsafe(64),
             **(settings or {}),
         }
-        # On Airflow 3.1, `dags reserialize` does not find a module that lies beside the DAGs.
-        modules = self.environment.get("PYTHONPATH"), str(self.folder / "dags")
-        self.environment["PYTHONPATH"] = os.pathsep.join(filter(None, modules))
 
     def create(self) -> None:
         if (

@@ -87,7 +87,7 @@ def _moment(value: Any) -> str:
     try:
         time = datetime.fromisoformat(text)
         return time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC).isoformat()
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise ValueError(f"{quoted(text)} is not a date or time such as 2027-01-31T06:00") from None
 
 

@@ -130,7 +130,7 @@ class IndexStore:
             if (version := Version.model_validate(fields)).number != number:
                 raise KeyError(number)
             return version
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             raise InputError(f"The index store {self.path} has no version {number}.") from None
         except (json.JSONDecodeError, UnicodeDecodeError, KeyError, ValidationError) as error:
             raise InputError(f"{path} is damaged. Restore it from a backup.") from error

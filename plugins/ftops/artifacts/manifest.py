@@ -70,7 +70,7 @@ def read_manifest(output: UPath) -> Manifest | None:
     path = output / MANIFEST
     try:
         content = path.read_bytes()
-    except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+    except FileNotFoundError, NotADirectoryError, IsADirectoryError:
         return None
     cut_short = b'{\n "ftops_manifest"'.startswith(content)
     if b'"ftops_manifest"' not in content[:40] and not cut_short:

@@ -112,7 +112,7 @@ def _info(path: UPath) -> Mapping[str, Any] | None:
     """None only where storage says that nothing is there. fsspec's `exists` hides every error."""
     try:
         info: Mapping[str, Any] = path.fs.info(path.path)
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return None
     return info
 

@@ -59,7 +59,7 @@ class Stored:
         else:
             try:  # One request, where opening the file takes two.
                 content = self.path.fs.cat_file(self.path.path)
-            except (FileNotFoundError, IsADirectoryError, NotADirectoryError):
+            except FileNotFoundError, IsADirectoryError, NotADirectoryError:
                 raise self._faulty() from None
         if self.checksum not in (None, crc32(content)):
             raise self._faulty()

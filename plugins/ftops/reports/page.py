@@ -64,5 +64,5 @@ def render_untrusted(report: Report, history: Sequence[PastRun]) -> bytes:
     """For a report that ftops may not have written, whose numbers need not make a chart."""
     try:
         return render_page(report, history)
-    except (ArithmeticError, LookupError, ValueError):
+    except ArithmeticError, LookupError, ValueError:
         return render_page(Report(title=report.title, subtitle="It cannot be drawn."), history)

@@ -41,7 +41,7 @@ def unpacked(text: object) -> Report | None:
     try:
         content = zlib.decompressobj().decompress(base64.b64decode(text), MOST_UNPACKED_BYTES)
         report = Report.model_validate_json(content)
-    except (ValueError, zlib.error):
+    except ValueError, zlib.error:
         return None
     return report if sum(map(_marks, report.sections)) <= MOST_MARKS else None
 

@@ -150,7 +150,7 @@ class Selection(Reading[Numbers | Entries]):
             try:
                 for cell, field in zip(cells, fields, strict=False):
                     numbers.append(to_number(cell, field))
-            except (TypeError, ValueError, OverflowError):
+            except TypeError, ValueError, OverflowError:
                 label = schema.label(self.columns[len(numbers)])
                 raise InputError(f"{label}: {quoted(cell)} is not a number.") from None
             values = np.array(numbers)[:, None]

@@ -183,7 +183,7 @@ class DeriveModel(Step[Derived]):
         def derive(cells: list[Any]) -> list[Any]:
             try:
                 row = [read_cell(cells[at], field, type) for at, field, type in readers]
-            except (ValueError, OverflowError):
+            except ValueError, OverflowError:
                 return []
             found = program.run(pl.DataFrame([row], types, orient="row")).row(0, named=True)
             if any(found[name] is not None for name in program.faults):

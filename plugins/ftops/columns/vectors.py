@@ -39,10 +39,10 @@ def find(haystack: Array, needles: Array) -> Array:
     if (top := int(haystack.max())) < 4 * len(haystack) + len(needles):
         table = np.full(top + 2, -1)
         table[haystack] = np.arange(len(haystack))
-        return table.take(needles, mode="clip")
+        return np.asarray(table.take(needles, mode="clip"))
     order = np.argsort(haystack)
     found = order[np.searchsorted(haystack, needles, sorter=order).clip(max=len(order) - 1)]
-    return np.where(haystack[found] == needles, found, -1)
+    return np.asarray(np.where(haystack[found] == needles, found, -1))
 
 
 @dataclass(frozen=True)

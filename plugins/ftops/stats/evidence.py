@@ -10,7 +10,7 @@ def weight_of_evidence(
 ) -> Array:
     """0 for a value that no row has."""
     ratio = ((positives + 0.5) / all_positives) / ((negatives + 0.5) / all_negatives)
-    return np.where(positives + negatives > 0, np.log(ratio), 0.0)
+    return np.asarray(np.where(positives + negatives > 0, np.log(ratio), 0.0))
 
 
 def information_value(positives: Array, negatives: Array) -> float:

@@ -93,7 +93,7 @@ class _Search:
 
     @property
     def runs(self) -> Array:
-        return np.searchsorted(self.starts, self.ranks, side="right") - 1
+        return np.asarray(np.searchsorted(self.starts, self.ranks, side="right") - 1)
 
     @property
     def open_runs(self) -> Array:

@@ -151,4 +151,5 @@ def cross(first: Codes, second: Codes) -> tuple[Codes, Array, Array]:
         right = right[ranges(offsets_of(partners)[rows], partners[rows])]
         lengths = first.row_lengths() * partners
     pairs, codes = distinct(pl.Series(left.astype(np.int64) * second.size + right))
-    return Codes(codes, len(pairs), lengths), *np.divmod(pairs.to_numpy(), max(second.size, 1))
+    in_first, in_second = np.divmod(pairs.to_numpy(), max(second.size, 1))
+    return Codes(codes, len(pairs), lengths), in_first, in_second

@@ -120,7 +120,7 @@ def _matching(folder: UPath, pattern: Sequence[str], wanted: Wanted) -> Iterator
 def _matches_a_tail(names: Sequence[str], pattern: Sequence[str]) -> bool:
     """Whether the pattern matches the file, or a folder above it, from some depth on."""
     starts = range(len(names) - len(pattern) + 1)
-    return any(all(map(fnmatchcase, names[start:], pattern)) for start in starts)
+    return any(all(map(fnmatchcase, names[start:], pattern, strict=False)) for start in starts)
 
 
 def glob_root(path: UPath) -> UPath:

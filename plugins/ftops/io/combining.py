@@ -190,5 +190,5 @@ def _types(sources: Sequence[Source], members: Sequence[Member], schema: Schema)
         pairs = zip([*stored, *plain], member.positions, strict=True)
         return pa.schema([own.with_name(schema.names[at]) for own, at in pairs], stored.metadata)
 
-    common = common_schema(list(map(types_of, sources, members)), _shown(sources[0]))
+    common = common_schema(list(map(types_of, sources, members, strict=True)), _shown(sources[0]))
     return pa.schema(map(common.field, schema.names), common.metadata)

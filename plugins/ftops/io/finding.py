@@ -136,7 +136,7 @@ def _check_matched_outputs(path: UPath, listed: list[File], choice: Choice) -> N
             manifest = read_manifest(output)
             for written in manifest.files if manifest else ():
                 name = written.rpartition("/")[0]
-                matches = all(map(fnmatchcase, written.split("/"), below))
+                matches = all(map(fnmatchcase, written.split("/"), below, strict=False))
                 if (
                     manifest
                     and matches

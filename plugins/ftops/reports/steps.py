@@ -105,7 +105,7 @@ class StepReview:
             found["Most rows are lost to skip_values, which with a config are 0 and -1"] = [
                 f"{titles[at]} ({skipped[at]:.0%})" for at in np.flatnonzero(skipped > 0.5)
             ]
-            alike = map(_lookalikes, titles, values.leaders, values.uses)
+            alike = map(_lookalikes, titles, values.leaders, values.uses, strict=True)
             found["Values that differ only in letter case or Unicode form"] = [*filter(None, alike)]
             found["Never has a value"] = [titles[at] for at in np.flatnonzero(values.uses == 0)]
         stage = self.run.stage

@@ -108,7 +108,9 @@ def find_natures(table: Table[Batch], columns: Sequence[Column]) -> list[Nature]
     def seen(batch: Batch) -> list[_Seen]:
         return [_Seen.of(batch.cells(column), batch.schema.field(column)) for column in columns]
 
-    found = table.parts.reduce("types", seen, lambda *both: list(map(_Seen.__add__, *both)))
+    found = table.parts.reduce(
+        "types", seen, lambda *both: list(map(_Seen.__add__, *both, strict=True))
+    )
     return [own.nature(column) for own, column in zip(found, columns, strict=True)]
 
 

@@ -70,7 +70,7 @@ def columns_of_numbers(
     seen = table.parts.reduce(
         "read",
         lambda rows: [_Seen.of(rows, column) for column in columns],
-        lambda *both: list(map(_Seen.__add__, *both)),
+        lambda *both: list(map(_Seen.__add__, *both, strict=True)),
     )
     pairs = list(zip(columns, seen, strict=True))
     for column, own in (pair for pair in pairs if pair[1].has_stray_words):

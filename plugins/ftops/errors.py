@@ -3,9 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable
 from difflib import get_close_matches
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
 class InputError(ValueError):
@@ -47,5 +44,5 @@ def quoted(value: object) -> str:
     return f'"{repr(text[:60])[1:-1]}{"…" if len(text) > 60 else ""}"'
 
 
-def repeated(names: Iterable[T]) -> list[T]:
+def repeated[T](names: Iterable[T]) -> list[T]:
     return [name for name, uses in Counter(names).items() if uses > 1]

@@ -2,7 +2,7 @@
 
 from importlib import import_module
 from threading import RLock
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 __all__ = ["Array", "np", "pa", "pc", "pl", "pq", "sparse", "special"]
 
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     import pyarrow.parquet as pq
     from scipy import sparse, special
 
-    Array: TypeAlias = np.ndarray[Any, Any]
+    type Array = np.ndarray[Any, Any]
 else:
     np = LazyModule("numpy")
     pl = LazyModule("polars")

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from datetime import UTC, date, datetime
-from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
@@ -92,14 +92,14 @@ def _moment(value: Any) -> str:
 
 
 if TYPE_CHECKING:  # Type checkers see what a caller may pass, and pydantic what it makes of that.
-    ColumnList: TypeAlias = Sequence[Any]
-    ConfigSource: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
-    AnyColumns: TypeAlias = Sequence[Any]
-    Crosses: TypeAlias = Sequence[Sequence[Any]]
-    Texts: TypeAlias = Sequence[Any]
-    Moment: TypeAlias = str | date
-    Word: TypeAlias = str | float
-    Missing: TypeAlias = tuple[str, ...] | Mapping[str, tuple[str, ...]]
+    type ColumnList = Sequence[Any]
+    type ConfigSource = str | os.PathLike[str] | Mapping[str, Any]
+    type AnyColumns = Sequence[Any]
+    type Crosses = Sequence[Sequence[Any]]
+    type Texts = Sequence[Any]
+    type Moment = str | date
+    type Word = str | float
+    type Missing = tuple[str, ...] | Mapping[str, tuple[str, ...]]
 else:
     ColumnList = Annotated[
         tuple[str, ...],

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import fields, replace
 from hashlib import blake2b
 from itertools import count
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from upath import UPath
 
@@ -24,12 +24,11 @@ FORMAT_VERSION = 2
 MODEL_FILE = "model.json"
 LONGEST_INLINE_ARRAY = 5_000
 
-T = TypeVar("T")
 _classes: dict[str, type] = {}
 _tags: dict[type, str] = {}
 
 
-def saved(tag: str) -> Callable[[type[T]], type[T]]:
+def saved[T](tag: str) -> Callable[[type[T]], type[T]]:
     """Let a dataclass be part of a model. Its tag and field names are the file format."""
 
     def register(cls: type[T]) -> type[T]:
@@ -83,7 +82,7 @@ def is_model(folder: UPath) -> bool:
     return is_file(path) and b'"format_version"' in path.read_bytes()[:40]
 
 
-def in_memory(model: T) -> T:
+def in_memory[T](model: T) -> T:
     """The model with its name lists read, so that it no longer needs their files."""
     value: Any = model
     if isinstance(value, NameList):

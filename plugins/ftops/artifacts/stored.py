@@ -7,7 +7,7 @@ import weakref
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from isal.isal_zlib import crc32
 from upath import UPath
@@ -16,13 +16,10 @@ from ftops.artifacts.paths import is_file, is_local, stat
 from ftops.errors import InputError
 from ftops.libs import pl
 
-T = TypeVar("T")
-R = TypeVar("R")
-
 REQUESTS_AT_ONCE = 16
 
 
-def side_by_side(request: Callable[[T], R], items: Iterable[T]) -> list[R]:
+def side_by_side[T, R](request: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """For small requests, which on object storage mostly wait."""
     with ThreadPoolExecutor(REQUESTS_AT_ONCE) as pool:
         return list(pool.map(request, items))

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Any
 
 from ftops.columns.batch import Batch
 from ftops.core.reading import Reading
@@ -17,12 +17,10 @@ from ftops.engines.table import Context, Table
 from ftops.errors import TooLarge
 from ftops.libs import np
 
-R = TypeVar("R")
-
 PIECE_RESULTS = 1_000_000
 
 
-def with_room(work: Callable[[Context], R], context: Context, undo: Callable[[], None]) -> R:
+def with_room[R](work: Callable[[Context], R], context: Context, undo: Callable[[], None]) -> R:
     try:
         return work(context)
     except TooLarge:

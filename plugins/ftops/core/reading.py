@@ -5,7 +5,6 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar
 
 from ftops.artifacts.model_file import saved
 from ftops.columns.batch import Batch
@@ -35,10 +34,7 @@ class Inputs:
         return None
 
 
-In = TypeVar("In", bound=Inputs)
-
-
-class Reading(ABC, Generic[In]):
+class Reading[In: Inputs](ABC):
     columns: tuple[Column, ...]
 
     @abstractmethod

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from ftops.artifacts.lineage import Lineage, digest
 from ftops.artifacts.paths import Storage
@@ -19,14 +19,12 @@ from ftops.core.step import Fitted, Transform
 from ftops.engines.table import Table
 from ftops.errors import InputError, quoted
 
-R = TypeVar("R")
-
 
 class Overtaken(Exception):
     """Another run has given the index its fits since this one looked. The job starts again."""
 
 
-def until_current(work: Callable[[], R]) -> R:
+def until_current[R](work: Callable[[], R]) -> R:
     while True:
         with suppress(Overtaken):
             return work()

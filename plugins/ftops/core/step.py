@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from upath import UPath
 
@@ -19,7 +19,7 @@ from ftops.columns.batch import Batch
 from ftops.columns.schema import Column, Schema
 from ftops.columns.shapes import Shape, combined
 from ftops.columns.vectors import Vectors
-from ftops.core.reading import In, Reading
+from ftops.core.reading import Inputs, Reading
 from ftops.engines.base import Each
 from ftops.engines.lookup import Lookup
 from ftops.engines.table import Table
@@ -31,12 +31,12 @@ if TYPE_CHECKING:
     from ftops.core.recall import Fits
     from ftops.libs import pl
 
-Results: TypeAlias = "Array | Sequence[pl.Series] | Vectors"
+type Results = Array | Sequence[pl.Series] | Vectors
 """A matrix with a row for each output, a series for each, or the new vector column."""
 RowFunction = Callable[[list[Any]], list[Any]]
 
 
-class Step(ABC, Generic[In]):
+class Step[In: Inputs](ABC):
     """The mathematics of one transform. The runner reads its inputs and places its results."""
 
     shapes_values: ClassVar[bool] = True

@@ -6,7 +6,7 @@ import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol
 
 from upath import UPath
 
@@ -18,22 +18,20 @@ from ftops.libs import Array, pl
 if TYPE_CHECKING:
     from ftops.engines.lookup import Lookup
 
-T = TypeVar("T")
-U = TypeVar("U")
-R = TypeVar("R")
-
 
 class Each(Protocol):
     """Runs a function on each item: `Engine.each`, or `each_here` where there is no engine."""
 
-    def __call__(self, stage: str, function: Callable[[T], R], items: Sequence[T]) -> list[R]: ...
+    def __call__[T, R](
+        self, stage: str, function: Callable[[T], R], items: Sequence[T]
+    ) -> list[R]: ...
 
 
-def each_here(stage: str, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+def each_here[T, R](stage: str, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
     return [function(item) for item in items]
 
 
-def each_on_threads(stage: str, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+def each_on_threads[T, R](stage: str, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
     return on_threads(function, items)
 
 
@@ -41,9 +39,6 @@ class Keyed(Protocol):
     @property
     def keys(self) -> pl.DataFrame:
         """A part's keys, as `name`, and in how many of its rows each is, as `count`."""
-
-
-K = TypeVar("K", bound=Keyed)
 
 
 @dataclass(frozen=True)
@@ -84,17 +79,17 @@ class KeyTotals(ABC):
         """Write the admitted keys that are not known, in byte order."""
 
 
-class Parts(ABC, Generic[T]):
+class Parts[T](ABC):
     """A lazy sequence with one value for each part of the input."""
 
     @abstractmethod
     def __len__(self) -> int: ...
 
     @abstractmethod
-    def map(self, function: Callable[[T], U]) -> Parts[U]: ...
+    def map[U](self, function: Callable[[T], U]) -> Parts[U]: ...
 
     @abstractmethod
-    def repeated(self, parts: Sequence[int], function: Callable[[int, T], U]) -> Parts[U]:
+    def repeated[U](self, parts: Sequence[int], function: Callable[[int, T], U]) -> Parts[U]:
         """A new part for each of these old ones, made from its new number and the old value."""
 
     @abstractmethod
@@ -102,7 +97,7 @@ class Parts(ABC, Generic[T]):
         """A hint that these values will be read again, and those that they came from will not."""
 
     @abstractmethod
-    def reduce(
+    def reduce[R](
         self, stage: str, function: Callable[[T], R], merge: Callable[[R, R], R] = operator.add
     ) -> R:
         """Run one pass, and merge its results in an order that depends only on their number."""
@@ -115,10 +110,10 @@ class Parts(ABC, Generic[T]):
         """
 
     @abstractmethod
-    def look_up(self: Parts[K], lookup: Lookup) -> Parts[tuple[K, Array]]:
+    def look_up[K: Keyed](self: Parts[K], lookup: Lookup) -> Parts[tuple[K, Array]]:
         """Pair each part with the index of each of its keys, or -1."""
 
-    def collect(self, stage: str, function: Callable[[T], R]) -> list[R]:
+    def collect[R](self, stage: str, function: Callable[[T], R]) -> list[R]:
         return self.reduce(stage, lambda value: [function(value)])
 
 
@@ -130,7 +125,7 @@ class Engine(ABC):
         self.progress = progress
 
     @abstractmethod
-    def parts(self, items: Sequence[T]) -> Parts[T]: ...
+    def parts[T](self, items: Sequence[T]) -> Parts[T]: ...
 
     @abstractmethod
     def close(self) -> None: ...
@@ -146,7 +141,7 @@ class Engine(ABC):
     def versions(self) -> dict[str, str]:
         return {}
 
-    def each(self, stage: str, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    def each[T, R](self, stage: str, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
         """Run a function on each item, in parallel if there are several."""
         if len(items) <= 1:
             return each_here(stage, function, items)

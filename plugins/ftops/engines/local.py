@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ftops.engines import resources
-from ftops.engines.base import Engine, K, KeyTotals, Parts, R, T, U
+from ftops.engines.base import Engine, Keyed, KeyTotals, Parts
 from ftops.engines.lookup import Lookup
 from ftops.engines.merge_tree import Subtree, merge_all
 from ftops.engines.progress import Progress
@@ -28,14 +28,14 @@ class LocalEngine(Engine):
         self._threads = min(parallelism or resources.threads(), 4 * resources.threads())
         self._pool = ThreadPoolExecutor(self._threads, thread_name_prefix="ftops")
 
-    def parts(self, items: Sequence[T]) -> LocalParts[T]:
+    def parts[T](self, items: Sequence[T]) -> LocalParts[T]:
         return LocalParts(self, len(items), items.__getitem__, lambda _: None)
 
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
         self.shelf.close()
 
-    def in_order(self, stage: str, task: Callable[[int], R], count: int) -> Iterator[R]:
+    def in_order[R](self, stage: str, task: Callable[[int], R], count: int) -> Iterator[R]:
         """Results in order, with few in flight. So the first error is the earliest part's."""
         running: deque[Future[R]] = deque()
         with self.progress.stage(stage, count) as advance:
@@ -52,7 +52,7 @@ class LocalEngine(Engine):
 
 
 @dataclass(frozen=True)
-class LocalParts(Parts[T]):
+class LocalParts[T](Parts[T]):
     engine: LocalEngine
     count: int
     compute: Callable[[int], T]
@@ -62,12 +62,12 @@ class LocalParts(Parts[T]):
     def __len__(self) -> int:
         return self.count
 
-    def map(self, function: Callable[[T], U]) -> LocalParts[U]:
+    def map[U](self, function: Callable[[T], U]) -> LocalParts[U]:
         return LocalParts(
             self.engine, self.count, lambda n: function(self.compute(n)), self.release
         )
 
-    def repeated(self, parts: Sequence[int], function: Callable[[int, T], U]) -> LocalParts[U]:
+    def repeated[U](self, parts: Sequence[int], function: Callable[[int, T], U]) -> LocalParts[U]:
         return LocalParts(
             self.engine, len(parts), lambda n: function(n, self.compute(parts[n])), lambda _: None
         )
@@ -90,7 +90,7 @@ class LocalParts(Parts[T]):
 
         return LocalParts(self.engine, self.count, compute, release)
 
-    def reduce(
+    def reduce[R](
         self, stage: str, function: Callable[[T], R], merge: Callable[[R, R], R] = operator.add
     ) -> R:
         results = self.engine.in_order(stage, lambda n: function(self.compute(n)), self.count)
@@ -101,5 +101,5 @@ class LocalParts(Parts[T]):
         self.reduce(stage, lambda part: tally.add(function(part)), lambda *_: None)
         return tally
 
-    def look_up(self: LocalParts[K], lookup: Lookup) -> Parts[tuple[K, Array]]:
+    def look_up[K: Keyed](self: LocalParts[K], lookup: Lookup) -> Parts[tuple[K, Array]]:
         return self.map(lambda part: (part, lookup.find(part.keys["name"], self.count)))

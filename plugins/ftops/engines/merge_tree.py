@@ -8,18 +8,18 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from functools import reduce
-from typing import Generic, NamedTuple, TypeVar
-
-R = TypeVar("R")
+from typing import NamedTuple
 
 
-class Subtree(NamedTuple, Generic[R]):
+class Subtree[R](NamedTuple):
     first: int
     size: int
     value: R
 
 
-def merge_subtrees(ordered: Iterable[Subtree[R]], merge: Callable[[R, R], R]) -> list[Subtree[R]]:
+def merge_subtrees[R](
+    ordered: Iterable[Subtree[R]], merge: Callable[[R, R], R]
+) -> list[Subtree[R]]:
     stack: list[Subtree[R]] = []
     for right in ordered:
         while stack:
@@ -32,5 +32,5 @@ def merge_subtrees(ordered: Iterable[Subtree[R]], merge: Callable[[R, R], R]) ->
     return stack
 
 
-def merge_all(ordered: Iterable[Subtree[R]], merge: Callable[[R, R], R]) -> R:
+def merge_all[R](ordered: Iterable[Subtree[R]], merge: Callable[[R, R], R]) -> R:
     return reduce(merge, (subtree.value for subtree in merge_subtrees(ordered, merge)))

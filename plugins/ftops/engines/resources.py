@@ -8,13 +8,9 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
-from typing import TypeVar
 
 from ftops.errors import InputError
 from ftops.libs import pl
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 MOST_CACHE_BYTES = 700 << 20
 BYTES_PER_THREAD = 200 << 20
@@ -52,7 +48,7 @@ def threads() -> int:
     return max(1, min(pl.thread_pool_size(), memory_limit() // 2 // BYTES_PER_THREAD, *cores))
 
 
-def on_threads(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
+def on_threads[T, R](function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """For work on what this process holds in memory, whichever the engine."""
     with ThreadPoolExecutor(threads()) as pool:
         return list(pool.map(function, items))

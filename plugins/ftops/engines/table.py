@@ -4,15 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Generic, TypeVar
 
 from ftops.artifacts.paths import Folder, Storage
 from ftops.columns.schema import Column, Schema
 from ftops.engines.base import Engine, Parts
 from ftops.errors import InputError, quoted
-
-T = TypeVar("T")
-U = TypeVar("U")
 
 
 @dataclass(frozen=True)
@@ -34,7 +30,7 @@ class Context:
 
 
 @dataclass(frozen=True)
-class Table(Generic[T]):
+class Table[T]:
     parts: Parts[T]
     schema: Schema
     context: Context
@@ -50,10 +46,10 @@ class Table(Generic[T]):
                 "input have and the job reads. Add it there, or leave those files out."
             )
 
-    def map(self, function: Callable[[T], U]) -> Table[U]:
+    def map[U](self, function: Callable[[T], U]) -> Table[U]:
         return self.of(self.parts.map(function))
 
-    def of(self, parts: Parts[U]) -> Table[U]:
+    def of[U](self, parts: Parts[U]) -> Table[U]:
         return Table(parts, self.schema, self.context, self.draws, self.lacking)
 
     def cache(self) -> Table[T]:

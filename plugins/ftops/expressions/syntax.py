@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TypeAlias
 
 from ftops import limits
 from ftops.errors import quoted, suggest
@@ -63,7 +62,7 @@ class Call:
     arguments: tuple[Node, ...]
 
 
-Node: TypeAlias = Name | Constant | Call
+type Node = Name | Constant | Call
 
 
 def parse(text: str) -> Node:

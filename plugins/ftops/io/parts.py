@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import TypeVar
 
 from upath import UPath
 
@@ -14,7 +13,6 @@ from ftops.artifacts.paths import File, read_range
 from ftops.engines.base import Each
 from ftops.errors import InputChanged, InputError
 
-T = TypeVar("T")
 PART_BYTES = 32 << 20
 SAMPLED_PIECES, SAMPLED_PIECE_BYTES = 16, 1 << 20
 BYTE_ORDER_MARK = b"\xef\xbb\xbf"
@@ -49,7 +47,7 @@ def part_bytes(input_bytes: int) -> int:
     return min(max(input_bytes // 16, PART_BYTES // 8), PART_BYTES)
 
 
-def spread(items: Sequence[T], most: int = SAMPLED_PIECES) -> list[T]:
+def spread[T](items: Sequence[T], most: int = SAMPLED_PIECES) -> list[T]:
     """At most this many, evenly apart, with the first and the last among them."""
     steps = range(min(most, len(items)))
     return [items[step * (len(items) - 1) // max(len(steps) - 1, 1)] for step in steps]

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC
 from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from airflow.sdk import Asset, BaseOperator, XComArg, conf
 from airflow.sdk.definitions.xcom_arg import PlainXComArg
@@ -31,11 +31,10 @@ if TYPE_CHECKING:
     from ftops.jobs.request import Request
     from ftops.operators.reporting import TaskReport
 
-T = TypeVar("T")
-Option: TypeAlias = T | str | XComArg | None
+type Option[T] = T | str | XComArg | None
 """A value, a Jinja template or an XCom. None means the default."""
-PathOption: TypeAlias = str | os.PathLike[str] | XComArg
-ConfigOption: TypeAlias = PathOption | Mapping[str, Any]
+type PathOption = str | os.PathLike[str] | XComArg
+type ConfigOption = PathOption | Mapping[str, Any]
 
 UNSET: Any = type("Unset", (), {"__repr__": lambda _: "UNSET"})()
 RESULT_KEYS = (

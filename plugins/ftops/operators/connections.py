@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from airflow.sdk import BaseHook, conf
 from airflow.sdk.exceptions import AirflowNotFoundException
 
 from ftops.artifacts.paths import Storage
 from ftops.errors import InputError, quoted
-
-H = TypeVar("H")
 
 
 def get_connection(conn_id: str, option: str) -> Any:
@@ -39,7 +37,7 @@ def _may_be_an_outage(conn_id: str) -> bool:
     return getattr(reply, "error", None) != ErrorType.CONNECTION_NOT_FOUND
 
 
-def bound(hook: type[H], connection: Any) -> type[H]:
+def bound[H](hook: type[H], connection: Any) -> type[H]:
     """The hook's class, with no second look-up that could fail and go unnoticed."""
     return type(hook.__name__, (hook,), {"get_connection": staticmethod(lambda _: connection)})
 

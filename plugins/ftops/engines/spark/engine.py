@@ -16,7 +16,7 @@ from pyspark.errors import AnalysisException
 from ftops.artifacts.names import NameList
 from ftops.artifacts.paths import Folder
 from ftops.artifacts.stored import side_by_side
-from ftops.engines.base import Engine, K, KeyTotals, Parts, R, T, U
+from ftops.engines.base import Engine, Keyed, KeyTotals, Parts
 from ftops.engines.lookup import Lookup
 from ftops.engines.merge_tree import Subtree, merge_all
 from ftops.engines.progress import Progress
@@ -56,7 +56,7 @@ class SparkEngine(Engine):
     def partitions(self) -> int:
         return self._partitions or self._connection.default_partitions()
 
-    def parts(self, items: Sequence[T]) -> SparkParts[T]:
+    def parts[T](self, items: Sequence[T]) -> SparkParts[T]:
         return SparkParts(self, len(items), lambda number: items[number])
 
     def numbers(self, count: int) -> Any:
@@ -114,7 +114,7 @@ class SparkEngine(Engine):
 
 
 @dataclass(frozen=True)
-class SparkParts(Parts[T]):
+class SparkParts[T](Parts[T]):
     engine: SparkEngine
     count: int
     load: Callable[[int], T]
@@ -122,18 +122,18 @@ class SparkParts(Parts[T]):
     def __len__(self) -> int:
         return self.count
 
-    def map(self, function: Callable[[T], U]) -> SparkParts[U]:
+    def map[U](self, function: Callable[[T], U]) -> SparkParts[U]:
         load = self.load
         return SparkParts(self.engine, self.count, lambda number: function(load(number)))
 
-    def repeated(self, parts: Sequence[int], function: Callable[[int, T], U]) -> SparkParts[U]:
+    def repeated[U](self, parts: Sequence[int], function: Callable[[int, T], U]) -> SparkParts[U]:
         load = self.load
         return SparkParts(self.engine, len(parts), lambda n: function(n, load(parts[n])))
 
     def cache(self) -> SparkParts[T]:
         return self
 
-    def _run(self, stage: str, work: Callable[[Iterator[tuple[int, T]]], R]) -> list[R]:
+    def _run[R](self, stage: str, work: Callable[[Iterator[tuple[int, T]]], R]) -> list[R]:
         """One result for each partition, in order."""
         task = Task(self.load, work, self.engine.marker)
         with self.engine.stage(stage, self.count):
@@ -145,7 +145,7 @@ class SparkParts(Parts[T]):
                 raise result.error
         return results
 
-    def reduce(
+    def reduce[R](
         self, stage: str, function: Callable[[T], R], merge: Callable[[R, R], R] = operator.add
     ) -> R:
         engine = self.engine
@@ -191,7 +191,7 @@ class SparkParts(Parts[T]):
             return large_vocabulary.ClusterTotals(self.engine, parts, keyed.load, columns)
         return Tally(result for result in results if not isinstance(result, list))
 
-    def look_up(self: SparkParts[K], lookup: Lookup) -> Parts[tuple[K, Array]]:
+    def look_up[K: Keyed](self: SparkParts[K], lookup: Lookup) -> Parts[tuple[K, Array]]:
         names, parts = lookup.names, -(-self.count // min(self.count, self.engine.partitions))
         is_small = len(names) <= self.engine.driver_keys
         if not isinstance(names, NameList) or is_small or lookup.streams(parts):

@@ -6,7 +6,7 @@ import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Generic
+from typing import Any
 
 from upath import UPath
 
@@ -34,7 +34,6 @@ from ftops.transforms.categories.meanings import (
     merged_meanings,
     remembering,
 )
-from ftops.transforms.categories.model import E
 from ftops.transforms.categories.prior_index import PriorIndex, open_index, scratch_writer
 from ftops.transforms.categories.sealing import sealed
 from ftops.transforms.categories.trained_values import HashedValues
@@ -46,7 +45,7 @@ Hashed = Mapping[SourceColumn, HashedValues]
 
 
 @dataclass(frozen=True)
-class Grown(Generic[E]):
+class Grown[E: Encoder]:
     encoder: E
     keys: Table[Keys]
     index: NameList
@@ -56,14 +55,14 @@ class Grown(Generic[E]):
 
 
 @dataclass(frozen=True)
-class Counted(Generic[E]):
+class Counted[E: Encoder]:
     encoder: E
     keys: Table[Keys]
     totals: KeyTotals
     hashed: Hashed
 
 
-class Grower(Generic[E]):
+class Grower[E: Encoder]:
     """`plain` is the encoder that knows nothing of any index."""
 
     def __init__(self, job: IndexedTransform, table: Table[Batch], plain: E, earlier: Fits) -> None:

@@ -12,7 +12,6 @@ from ftops.columns.shapes import MIXED, expressions, replacement, titles
 from ftops.errors import InputError, quoted
 from ftops.transforms.categories.encoder import Encoder
 from ftops.transforms.categories.features import Feature, SourceColumn
-from ftops.transforms.categories.model import E
 from ftops.transforms.categories.naming import NUMERIC_MARK, Namer
 from ftops.transforms.categories.trained_values import HashedValues
 
@@ -59,7 +58,7 @@ def meanings_of(encoder: Encoder, schema: Schema) -> Meanings:
     return {feature.name: meaning(feature, columns) for feature, columns in features}
 
 
-def remembering(encoder: E, prior: PriorIndex, schema: Schema) -> E:
+def remembering[E: Encoder](encoder: E, prior: PriorIndex, schema: Schema) -> E:
     """The encoder with what the index knows of its values: their types, and hashed spellings."""
     features, hashed = [], dict[SourceColumn, HashedValues]()
     for feature in encoder.features:

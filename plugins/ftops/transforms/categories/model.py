@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from typing import Any, ClassVar, Self
 
 from upath import UPath
 
@@ -21,13 +21,12 @@ from ftops.transforms.categories.index_text import with_written_lines
 from ftops.transforms.categories.row_encoder import RowNamer, row_namer
 from ftops.transforms.categories.trained_values import with_odd_numbers
 
-E = TypeVar("E", bound=Encoder)
 FROM_TEXT = "text"
 """Starts the origin of an index that was given as bare text, and so may continue any other."""
 
 
 @dataclass(frozen=True)
-class IndexedModel(Step[Any], Generic[E]):
+class IndexedModel[E: Encoder](Step[Any]):
     encoder: E
     index: NameList
     origin: str = field(default="", kw_only=True)

@@ -5,15 +5,13 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 from ftops.artifacts.names import NameFile, NameList
 from ftops.artifacts.stored import side_by_side
 from ftops.engines.base import Each
 from ftops.transforms.categories.naming import Namer
 
-R = TypeVar("R")
-Places = dict[str, list[R]]
+type Places[R] = dict[str, list[R]]
 """By feature, something for each of its columns."""
 
 
@@ -46,7 +44,7 @@ class Summary:
         return json.dumps(vars(self), ensure_ascii=False).encode()
 
 
-def searched(
+def searched[R](
     index: NameList,
     namers: Sequence[Namer],
     recall: Callable[[Summary], R | None],

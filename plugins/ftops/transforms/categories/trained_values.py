@@ -13,7 +13,7 @@ from ftops.engines.base import Each
 from ftops.libs import pl
 from ftops.transforms.categories.features import SourceColumn
 from ftops.transforms.categories.naming import Namer, by_namer, literal
-from ftops.transforms.categories.summary import Places, R, Summary, searched
+from ftops.transforms.categories.summary import Places, Summary, searched
 
 TIME = "[0-9]:[0-9]{2}"
 BOOLEAN_OR_TIME = f"_(?i:true|false)(?:_|$)|{TIME}"
@@ -98,7 +98,7 @@ def with_booleans(names: pl.Series, namers: Sequence[Namer]) -> list[str]:
     return [namer.feature.name for namer, _ in by_namer(usual, namers)]
 
 
-def _placed(places: Places[R], namers: Sequence[Namer]) -> Iterator[tuple[SourceColumn, R]]:
+def _placed[R](places: Places[R], namers: Sequence[Namer]) -> Iterator[tuple[SourceColumn, R]]:
     for feature in (namer.feature for namer in namers):
         yield from zip(feature.sources, places.get(feature.name, ()), strict=False)
 

@@ -76,14 +76,8 @@ def run_dag(home, path):
     path.unlink()
 
 
-def slow_if_it_runs_a_dag_or_spark(page):
-    text = page.read_text(encoding="utf-8")
-    has_dag = any(name.startswith("dags/") for name, _, _ in BLOCK.findall(text))
-    marks = [pytest.mark.e2e] if has_dag or ON_SPARK.search(text) else []
-    return pytest.param(page, id=page.name, marks=marks)
-
-
-@pytest.mark.parametrize("page", [slow_if_it_runs_a_dag_or_spark(page) for page in PAGES])
+@pytest.mark.e2e
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_examples(page, home, lake, monkeypatch, request):
     text, names = page.read_text(encoding="utf-8"), {}
     if ON_SPARK.search(text):

@@ -54,7 +54,7 @@ class Stored:
         elif self.held:
             content = bytes(self.held)
         else:
-            try:  # One request, where opening the file takes two.
+            try:
                 content = self.path.fs.cat_file(self.path.path)
             except FileNotFoundError, IsADirectoryError, NotADirectoryError:
                 raise self._faulty() from None

@@ -23,9 +23,8 @@ def through(interface, command, *arguments):
 
     kind = getattr(operators, "DummyEncodeOperator" if command == "dummy" else f"{stem}Operator")
     operator = kind(task_id="job", input_path=source, output_path=target, **options)
-    operator.execute(
-        {"ti": SimpleNamespace(dag_id="dag", run_id="run", task_id="job", map_index=-1)}
-    )
+    names = {"dag_id": "dag", "run_id": "run", "task_id": "job", "map_index": -1}
+    operator.execute({"ti": SimpleNamespace(**names, xcom_push=lambda *_: None)})
 
 
 def one_row(model_path, source, sep):

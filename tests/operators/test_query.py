@@ -128,14 +128,15 @@ def test_a_submitted_driver_gets_the_rows(task, java, monkeypatch, bench):
 
 
 LARGE = f"""
-import resource, sys
+import sys
 from ftops.operators import ScalerOperator
 from tests.operators.support import perform
 
 sql = "select n, (n / 7.0)::numeric(12, 2) price, now() as at, md5(n::text) as id {SERIES}"
 options = dict(sql_parameters=dict(rows=5_000_000), sql_conn_id="shop", columns="n,price")
 result = perform(ScalerOperator(task_id="t", sql=sql, output_path=sys.argv[1], **options))
-print(result["rows"], resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+# getrusage would give the peak of the process that started this one, if that is higher.
+print(result["rows"], open("/proc/self/status").read().partition("VmHWM:")[2].split()[0])
 """
 
 

@@ -5,6 +5,8 @@ import io
 import itertools
 import json
 import math
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -172,3 +174,17 @@ def copy_of(bench, given, **options):
 
 def attention(result):
     return json.loads(Path(result["report"]).with_suffix(".json").read_bytes())["attention"]
+
+
+def measured(*arguments, **options):
+    """What Python prints with these arguments, and its peak memory in kilobytes.
+
+    A small process starts it, as a child's peak counts from its parent's.
+    """
+    parent = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    command = [sys.executable, "-c", parent, sys.executable, *map(str, arguments)]
+    *printed, peak = subprocess.check_output(command, text=True, **options).splitlines()
+    return printed, int(peak)

@@ -2,38 +2,21 @@
 
 import json
 import os
-import subprocess
-import sys
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from tests.support import dummy_config
+from tests.support import dummy_config, measured
 
 pytestmark = pytest.mark.e2e
-MEASURE = (
-    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
-    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> 10)"
-)
 
 
 def megabytes(*arguments):
-    """From a small parent, as a child's peak counts from its parent's."""
-    command = [
-        sys.executable,
-        "-c",
-        MEASURE,
-        sys.executable,
-        "-m",
-        "ftops.cli",
-        *map(str, arguments),
-    ]
-    *result, peak = subprocess.check_output(
-        command, env=os.environ | {"POLARS_MAX_THREADS": "2"}
-    ).splitlines()
-    return json.loads(b"".join(result)), int(peak)
+    environment = os.environ | {"POLARS_MAX_THREADS": "2"}
+    printed, kilobytes = measured("-m", "ftops.cli", *arguments, env=environment)
+    return json.loads("".join(printed)), kilobytes >> 10
 
 
 def cell(count, start=0):

@@ -1,8 +1,6 @@
 """Queries, through Airflow's own hooks."""
 
 import json
-import subprocess
-import sys
 from datetime import UTC, date, datetime
 from decimal import Decimal
 
@@ -16,7 +14,7 @@ from ftops.io import query
 from ftops.operators import DropOperator, DummyEncodeOperator, ScalerOperator
 from ftops.operators.query import sql_hook
 from tests.operators.support import perform
-from tests.support import ROOT, manifest
+from tests.support import ROOT, manifest, measured
 
 pytestmark = [pytest.mark.e2e, pytest.mark.xdist_group("query")]
 SERIES = "from generate_series(1, %(rows)s) n"
@@ -135,15 +133,13 @@ from tests.operators.support import perform
 sql = "select n, (n / 7.0)::numeric(12, 2) price, now() as at, md5(n::text) as id {SERIES}"
 options = dict(sql_parameters=dict(rows=5_000_000), sql_conn_id="shop", columns="n,price")
 result = perform(ScalerOperator(task_id="t", sql=sql, output_path=sys.argv[1], **options))
-# getrusage would give the peak of the process that started this one, if that is higher.
-print(result["rows"], open("/proc/self/status").read().partition("VmHWM:")[2].split()[0])
+print(result["rows"])
 """
 
 
 def test_five_million_rows_stay_under_a_gigabyte(bench):
-    printed = subprocess.check_output([sys.executable, "-c", LARGE, bench.path()], cwd=ROOT)
-    rows, kilobytes = map(int, printed.split()[-2:])
-    assert rows == 5_000_000
+    printed, kilobytes = measured("-c", LARGE, bench.path(), cwd=ROOT)
+    assert int(printed[-1]) == 5_000_000
     assert kilobytes < 1_000_000
 
 

@@ -185,3 +185,18 @@ def test_text_from_json_is_written_in_a_type_that_arrow_can_sort(bench):
         copy_of(bench, bench.file('{"t": "b"}\n{"t": "a"}\n'))[0].sort_by("t")["t"][0].as_py()
         == "a"
     )
+
+
+@pytest.mark.parametrize("nested", [lambda n: [n], lambda n: {"a": n}, lambda n: [{"a": [n]}]])
+@pytest.mark.parametrize("between", [0, 2000])
+def test_a_nested_json_integer_is_never_rounded(bench, small_parts, nested, between):
+    records = [{"x": 1, "k": nested(2**53 + 1)}, *[{"x": 2}] * between]
+    assert copy_of(bench, bench.file(json_lines(records)))[0]["k"][0].as_py() == nested(2**53 + 1)
+    with pytest.raises(ftops.InputError, match=r"line 1.*fits no float"):
+        bench.run(SCALE, json_lines([*records, {"x": 3, "k": nested(2.5)}]))
+
+
+@pytest.mark.parametrize("other", ["2", "NaN"])
+def test_of_a_json_key_that_is_there_twice_the_first_counts(bench, other):
+    rows, _ = copy_of(bench, bench.file(f'{{"x": 1, "y": 3, "x": 5}}\n{{"x": {other}}}\n'))
+    assert rows.to_pylist()[0] == {"x": 1, "y": 3}

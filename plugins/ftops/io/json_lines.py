@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -34,7 +35,12 @@ def looks_like_json_lines(name: str, head: bytes) -> bool:
 def _object(line: str) -> dict[str, Any] | None:
     """Python and pandas write NaN, which JSON lacks."""
     with suppress(ValueError, RecursionError):
-        found = json.loads(line, parse_constant=lambda word: None if word == "NaN" else word)
+        found = json.loads(
+            line,
+            parse_constant=lambda word: None if word == "NaN" else word,
+            # Of a key that is there twice, Polars takes the first value.
+            object_pairs_hook=lambda pairs: dict(pairs) | dict(reversed(pairs)),
+        )
         return found if isinstance(found, dict) else None
     return None
 
@@ -50,9 +56,7 @@ class JsonReader(LineReader):
         unpaired = escaped.str.replace_all(SURROGATE_PAIR, "").str.contains(SURROGATE).any()
         is_usual = lines.lines.str.starts_with("{").all() and not unpaired
         frame = self._frame(lines.lines) if is_usual else None
-        if frame is None or any(
-            (own.abs() >= 2**53).any() for own in frame if own.dtype.is_float()
-        ):
+        if frame is None or any(map(_may_be_rounded, frame)):
             lines, frame = self._parse_strictly(lines)
         names = frame.columns if self.types is None else lines.schema.names
         return replace(lines, columns=dict(zip(names, frame, strict=True)), lines=None)
@@ -87,10 +91,29 @@ class JsonReader(LineReader):
         except ValueError:
             return "the line has half of a character, or a number too large for a float"
         for key, value in record.items() if self.types else ():
-            is_rounded = isinstance(value, int) and float(Decimal(value)) != value
-            if is_rounded and self.types[key] == pl.Float64:
-                return f"{quoted(key)} has fractions elsewhere, and {value} fits no float"
+            for number in _rounded(value, self.types[key]):
+                return f"{quoted(key)} has fractions elsewhere, and {number} fits no float"
         return None
+
+
+def _may_be_rounded(cells: pl.Series) -> bool:
+    if isinstance(cells.dtype, pl.List):
+        return _may_be_rounded(cells.explode(empty_as_null=False))
+    if isinstance(cells.dtype, pl.Struct):
+        return any(map(_may_be_rounded, cells.struct.unnest()))
+    return cells.dtype.is_float() and bool((cells.abs() >= 2**53).any())
+
+
+def _rounded(value: Any, dtype: Any) -> Iterator[int]:
+    """The integers, at any depth, that this type would change."""
+    if isinstance(value, list) and isinstance(dtype, pl.List):
+        for item in value:
+            yield from _rounded(item, dtype.inner)
+    elif isinstance(value, dict) and isinstance(dtype, pl.Struct):
+        for own in dtype.fields:
+            yield from _rounded(value.get(own.name), own.dtype)
+    elif isinstance(value, int) and dtype == pl.Float64 and float(Decimal(value)) != value:
+        yield value
 
 
 def _mixed(shown: str, objects: list[dict[str, Any]]) -> InputError:

@@ -10,6 +10,7 @@ import pytest
 import ftops
 from ftops.report_model import Bars, Report, Section
 from ftops.reports import summary
+from ftops.reports.charts import histogram_labels
 from ftops.reports.page import render_untrusted
 from tests.reports.test_reports import report
 from tests.support import dummy, manifest, matrix, scaler
@@ -164,3 +165,14 @@ def test_a_result_that_is_constant_or_mostly_missing_is_flagged(bench):
         f"Comes out mostly missing: n ({share:.1%}).",
     ]
     assert table(result, "Results")[1]["Missing"].fraction == share
+
+
+def test_an_axis_that_is_all_but_symmetric_has_0_in_its_middle():
+    bars = Bars(heights=[1] * 4, span=(-5.1993375821, 5.1993375822))
+    assert [text for _, text in histogram_labels(bars)[1]] == [
+        "-5.199",
+        "-2.6",
+        "0",
+        "2.6",
+        "5.199",
+    ]

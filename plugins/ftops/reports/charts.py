@@ -29,7 +29,9 @@ def _edges(bars: Bars) -> list[str]:
     (low, high), count = bars.span, len(bars.heights)
     if bars.whole:
         return distinct_figures([low + at for at in range(count)])
-    return distinct_figures([low * (1 - n / count) + high * (n / count) for n in range(count + 1)])
+    inner = (low * (1 - n / count) + high * (n / count) for n in range(1, count))
+    nothing = 1e-9 * high - 1e-9 * low  # So near to 0, an edge is only rounding.
+    return distinct_figures([low, *(own if abs(own) > nothing else 0.0 for own in inner), high])
 
 
 def histogram_labels(bars: Bars) -> tuple[list[str], list[tuple[float, str]]]:

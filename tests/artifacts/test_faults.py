@@ -77,7 +77,7 @@ def read(folder):
 @pytest.mark.parametrize("storage", ["disk", "s3"])
 @pytest.mark.e2e
 def test_each_storage_call_fails_in_turn(bench, request, storage, error):
-    root, options, injected = UPath(bench.folder), {}, on_disk
+    root, options, injected, s3 = UPath(bench.folder), {}, on_disk, None
     if storage == "s3":
         s3 = request.getfixturevalue("s3")
         root, options, injected = s3.bucket, s3.options, on_s3
@@ -86,12 +86,15 @@ def test_each_storage_call_fails_in_turn(bench, request, storage, error):
         (root / f"in/day={day}/0.csv").write_text(content)
     (root / "first.csv").write_text("1,z\n")
 
+    is_untouched = False
     for failing in itertools.count():
-        # moto lists a bucket in a time that grows with all that is in it.
-        own = s3.new_bucket() if storage == "s3" else root / str(failing)
-        store, out, faults = own / "store", own / "out", Faults(failing, error)
-        job = dummy(index_store=str(store))
-        ftops.run(job, root / "first.csv", out, storage_options=options)
+        if not is_untouched:
+            # moto lists a bucket in a time that grows with all that is in it.
+            own = s3.new_bucket() if s3 else root / str(failing)
+            job, out = dummy(index_store=str(own / "store")), own / "out"
+            ftops.run(job, root / "first.csv", out, storage_options=options)
+            first_request = len(s3.requests) if s3 else 0
+        faults, is_untouched = Faults(failing, error), False
         try:
             with injected(faults, root):
                 result = ftops.run(
@@ -100,6 +103,11 @@ def test_each_storage_call_fails_in_turn(bench, request, storage, error):
         except Exception as raised:
             assert faults.struck
             assert isinstance(raised, OSError), f"call {failing} would not be retried"  # noqa: PT017
+            # A run that only read leaves what call 0 left, from which a retry has been checked.
+            if s3 and failing:
+                is_untouched = {verb for verb, _ in s3.requests[first_request:]} <= {"GET", "HEAD"}
+            if is_untouched:
+                continue
             result = ftops.run(job, root / "in", out, storage_options=options)
         written = {key: read(UPath(result[key], **options)) for key in ("data", "featureIndexs")}
         assert written == {

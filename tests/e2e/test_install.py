@@ -59,6 +59,10 @@ def test_types_reach_an_editor(installed):
         "from ftops.operators import PCAOperator\n"
         'PCAOperator(task_id="a", input_path="in", output_path="out", k=[2])\n'
     )
+    # Checking the libraries that are behind the operators would take a minute.
+    Path(installed.folder, "mypy.ini").write_text(
+        "[mypy]\nfollow_imports = skip\n[mypy-ftops.*,airflow.sdk.*]\nfollow_imports = normal\n"
+    )
     assert 'Argument "k" to "PCAOperator" has incompatible type' in installed("mypy", "dag.py")
 
 

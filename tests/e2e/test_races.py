@@ -18,7 +18,10 @@ from tests.support import dummy
 pytestmark = pytest.mark.e2e
 
 PROCESSES = multiprocessing.get_context("forkserver")
-PROCESSES.set_forkserver_preload(["ftops.api", "polars", "numpy", "jinja2", "s3fs", "pytest"])
+# So that a writer's life is spent on writing, and not on imports.
+JOBS = "ftops.jobs.execute", "ftops.transforms.dummy", "ftops.transforms.categorify"
+LIBRARIES = "polars", "numpy", "pyarrow.compute", "pyarrow.parquet", "jinja2", "s3fs", "pytest"
+PROCESSES.set_forkserver_preload(["ftops.api", *JOBS, *LIBRARIES])
 
 
 @pytest.fixture(params=["disk", "s3"])

@@ -1,3 +1,4 @@
+import gc
 import os
 import tempfile
 
@@ -11,6 +12,8 @@ from tests.support import Bench
 # Importing Airflow writes to its home, which must not be the user's.
 os.environ["AIRFLOW_HOME"] = (_airflow_home := tempfile.TemporaryDirectory()).name
 os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
+# No JVM here lives long enough to repay its optimizing compiler.
+os.environ["JAVA_TOOL_OPTIONS"] = "-XX:TieredStopAtLevel=1"
 
 settings.register_profile(
     "seeded",
@@ -23,6 +26,10 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 pytest_plugins = ["tests.servers", "tests.clouds"]
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or else every full collection walks Airflow, Spark and the rest.
 
 
 @pytest.fixture

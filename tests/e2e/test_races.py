@@ -106,7 +106,6 @@ def write_until_killed(kind, root, life, started):
 
 
 def seconds_of_a_first_run(kind, root):
-    """So that kills fall all over a run, however fast the machine is."""
     writer = PROCESSES.Process(target=encode, args=(kind, root, "daily", "first"))
     writer.start()
     began = time.monotonic()
@@ -119,7 +118,7 @@ def test_a_writer_killed_at_random_moments_tears_nothing(kind, root, request):
     if root.protocol:
         request.getfixturevalue("s3").lose_replies = 0
     longest = 1.5 * seconds_of_a_first_run(kind, root)
-    moments, earlier = random.Random(0), []
+    moments, earlier = random.Random(0), checked_names(root)
     for life in range(lives):
         started = PROCESSES.Event()
         writer = PROCESSES.Process(target=write_until_killed, args=(kind, root, life, started))
@@ -132,6 +131,9 @@ def test_a_writer_killed_at_random_moments_tears_nothing(kind, root, request):
         time.sleep(0.1 if root.protocol else 0)  # The server finishes the request that it has.
         names = checked_names(root)
         assert names[: len(earlier)] == earlier
+        # Kills fall all over a run, however busy the machine gets, if half of the writers commit.
+        longest *= 0.8 if len(names) > len(earlier) else 1.25
+        assert longest < 60, "writers no longer get as far as a commit"
         check_output(root / "out" / "daily", earlier := names)
     encode(kind, root, "daily", "last")
     check_output(root / "out" / "daily", checked_names(root))

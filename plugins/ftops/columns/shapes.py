@@ -6,11 +6,12 @@ and through manifests, and an index takes a feature in one shape only.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 
 from ftops.artifacts.lineage import digest
 
 Shape = tuple[str, ...]
+"""In the order in which they acted."""
 MIXED = "mixed"
 """Among the fits of a column whose rows were shaped by different ones."""
 TWICE = " for a second time"
@@ -21,7 +22,7 @@ MOST_FITS = 8
 
 
 def combined(shapes: Iterable[Shape]) -> Shape:
-    fits = sorted({fit for shape in shapes for fit in shape})
+    fits = list(dict.fromkeys(fit for shape in shapes for fit in shape))
     if len(fits) <= MOST_FITS:
         return tuple(fits)
     return (f"several steps:{digest(fits)}", *[MIXED] * (MIXED in fits))
@@ -29,8 +30,12 @@ def combined(shapes: Iterable[Shape]) -> Shape:
 
 def of_all_rows(shapes: Iterable[Shape]) -> Shape:
     """Given the shape of a column in each of several inputs."""
-    distinct = set(shapes)
+    distinct = sorted(set(shapes))
     return combined([*distinct, (MIXED,) * (len(distinct) > 1)])
+
+
+def is_reordered(before: Sequence[str], now: Sequence[str]) -> bool:
+    return [fit for fit in before if fit in now] != [fit for fit in now if fit in before]
 
 
 def titles(fits: Iterable[str]) -> str:

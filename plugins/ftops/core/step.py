@@ -72,7 +72,7 @@ class Step[In: Inputs](ABC):
         """Of its outputs. By default each depends on all that the step reads and has learned."""
         own = self._whole_fit if learned and self.outputs else ()
         return dict.fromkeys(
-            self.outputs, combined([own, *map(schema.shape, self.reading.columns)])
+            self.outputs, combined([*map(schema.shape, self.reading.columns), own])
         )
 
     def shaped_by(self, parameters: object) -> Shape:

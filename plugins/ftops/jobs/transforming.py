@@ -14,7 +14,7 @@ from ftops.columns.batch import Batch
 from ftops.columns.fields import NUMERIC
 from ftops.columns.inference import Kinds, narrowest
 from ftops.columns.schema import Column, Schema
-from ftops.columns.shapes import MIXED, TWICE, replacement, titles
+from ftops.columns.shapes import MIXED, TWICE, is_reordered, replacement, titles
 from ftops.core import fitting, leakage
 from ftops.core.chain import Chain
 from ftops.core.recall import recalled, until_current
@@ -208,7 +208,8 @@ def _check_shapes(chain: Chain, run: Run) -> list[str]:
     doubts = []
     for trained, today in zip(chain.with_shapes().stages, run.stages, strict=True):
         for column in trained.step.reading.columns if trained.step.is_index else ():
-            before, now = set(trained.schema.shape(column)), set(today.stage.schema.shape(column))
+            shapes = trained.schema.shape(column), today.stage.schema.shape(column)
+            before, now = map(set, shapes)
             label, new = today.stage.schema.label(column), now - before
             if any(fit.endswith(TWICE) for fit in new):
                 raise InputError(f"The input's {label} would go through {titles(new)}.")
@@ -217,6 +218,11 @@ def _check_shapes(chain: Chain, run: Run) -> list[str]:
                 raise InputError(
                     f"The input's {label} was shaped by {other} than the model's index was made "
                     "on. Apply the first fit's model to the data, and then this one."
+                )
+            if is_reordered(*shapes):
+                raise InputError(
+                    f"The input's {label} went through its steps in another order than the "
+                    "model's training data did. Keep their order, or fit the model again."
                 )
             if titles(new) and not trained.schema.may_be_shaped:
                 doubts.append(

@@ -330,3 +330,35 @@ def test_an_added_expression_is_then_kept_to(bench, last, after):
     assert not attention(bench.run(pipeline(derived("_ // 2"), last(**after(second))), FIRST))
     with pytest.raises(ftops.InputError, match="another expression"):
         bench.run(pipeline(derived("x // 3"), last(**after(second))), FIRST)
+
+
+def through(bench, *expressions):
+    return bench.run(pipeline(*map(derived, expressions)), FIRST)["data"]
+
+
+def test_swapped_expressions_are_refused(bench, last, after):
+    first = bench.run(last(**after()), through(bench, "x + 1", "x * 2"))
+    job = last(**after(first))
+    assert not attention(bench.run(job, through(bench, "x + 1", "x * 2")))
+    with pytest.raises(ftops.InputError, match="another order"):
+        bench.run(job, through(bench, "x * 2", "x + 1"))
+    with pytest.raises(ftops.InputError, match="another order"):
+        bench.run(pipeline(derived("x * 2"), derived("x + 1"), job), FIRST)
+    with pytest.raises(ftops.InputError, match="another order"):
+        bench.apply(first, through(bench, "x * 2", "x + 1"))
+
+
+@pytest.mark.parametrize("mended", [("x + 1", "x * 2"), ("x * 2", "x + 1")])
+def test_an_added_expression_keeps_its_place(bench, last, after, mended):
+    first = bench.run(last(**after()), through(bench, "x * 2"))
+    second = bench.run(last(**after(first)), through(bench, *mended))
+    job = last(**after(second))
+    assert not attention(bench.run(job, through(bench, *mended)))
+    with pytest.raises(ftops.InputError, match="another order"):
+        bench.run(job, through(bench, *reversed(mended)))
+
+
+def test_days_with_swapped_expressions_cannot_be_read_as_one(bench, last):
+    days = [through(bench, "x + 1", "x * 2"), through(bench, "x * 2", "x + 1")]
+    with pytest.raises(ftops.InputError, match="shaped by different"):
+        ftops.run(last(index_store=bench.path()), days, bench.path())

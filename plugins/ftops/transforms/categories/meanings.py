@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from ftops.artifacts.names import NameList
 from ftops.columns.schema import Column, Schema
-from ftops.columns.shapes import MIXED, expressions, replacement, titles
+from ftops.columns.shapes import MIXED, expressions, is_reordered, replacement, titles
 from ftops.errors import InputError, quoted
 from ftops.transforms.categories.encoder import Encoder
 from ftops.transforms.categories.features import Feature, SourceColumn
@@ -102,7 +102,7 @@ def merged_meanings(prior: PriorIndex, today: Meanings) -> Meanings:
                 "shapes": _surer(merged[name].get("shapes"), now["shapes"])
             }
         pairs = zip(merged[name]["shapes"], now["shapes"], strict=True)
-        added = [sorted({*old, *expressions(new)}) for old, new in pairs]
+        added = [_joined(old, new, expressions(new)) for old, new in pairs]
         merged[name] = merged[name] | {"shapes": added}
     return merged
 
@@ -110,7 +110,17 @@ def merged_meanings(prior: PriorIndex, today: Meanings) -> Meanings:
 def _surer(before: list[list[str]] | None, now: list[list[str]]) -> list[list[str]]:
     """The fits that either knows of. They are all of them once a run has a whole record."""
     pairs = zip(before or now, now, strict=True)
-    return [sorted({*old} - {UNRECORDED} | {*new}) for old, new in pairs]
+    return [_joined([fit for fit in old if fit != UNRECORDED], new, {*new}) for old, new in pairs]
+
+
+def _joined(old: list[str], new: list[str], taken: set[str]) -> list[str]:
+    """The old fits, and those that are taken from the new, each after the one that it follows."""
+    fits, place = list(old), 0
+    for fit in new:
+        if fit in taken and fit not in fits:
+            fits.insert(place, fit)
+        place = fits.index(fit) + 1 if fit in fits else place
+    return fits
 
 
 def _check_unclaimed(feature: str, known: Sequence[str], index: NameList) -> None:
@@ -137,7 +147,7 @@ def check_shapes(prior: PriorIndex, today: Meanings) -> list[str]:
     """Refuse a column that other fits shaped. Returns remarks on what could not be checked."""
     known, doubtful, mended = prior.beside | prior.meanings, {}, []
     for name, before, now in _shapes(known, today):
-        new, lost = now - before - {UNRECORDED}, before - now - {UNRECORDED}
+        new, lost = {*now} - {*before, UNRECORDED}, {*before} - {*now, UNRECORDED}
         if not (expressions(new) and expressions(lost)) and (odd := expressions(new | lost)):
             # One more or one less may be how a changed source is mended.
             new, lost = new - odd, lost - odd
@@ -147,6 +157,11 @@ def check_shapes(prior: PriorIndex, today: Meanings) -> list[str]:
                 f"The parts of the input were shaped by different fits of {titles(now)}, so one "
                 f"number of {quoted(name)} would mean several things. "
                 "Fit once, and apply that model to each part."
+            )
+        if is_reordered([fit for fit in before if fit != UNRECORDED], now):
+            raise InputError(
+                f"The steps that shape {quoted(name)} come in another order than the index was "
+                f"made on, so its numbers would change their meaning. {MENDS}"
             )
         if new and (lost or UNRECORDED not in before):
             what = replacement(new) if lost else titles(new)
@@ -173,13 +188,13 @@ def check_shapes(prior: PriorIndex, today: Meanings) -> list[str]:
     ]
 
 
-def _shapes(known: Meanings, today: Meanings) -> Iterator[tuple[str, set[str], set[str]]]:
+def _shapes(known: Meanings, today: Meanings) -> Iterator[tuple[str, list[str], list[str]]]:
     """For each column of each feature, its fits then and now."""
     for name, own in today.items():
         now = own["shapes"]
         before = (known.get(name) or own).get("shapes", [[UNRECORDED]] * len(now))
         for pair in zip(before, now, strict=True) if len(before) == len(now) else ():
-            yield name.removeprefix(NUMERIC_MARK), set(pair[0]), set(pair[1])
+            yield name.removeprefix(NUMERIC_MARK), *pair
 
 
 def differ(first: Meanings, second: Meanings) -> bool:

@@ -68,7 +68,7 @@ class CategorifyModel(IndexedModel[IdEncoder]):
     def shapes(self, schema: Schema, learned: bool) -> Mapping[Column, Shape]:
         ids = self.shaped_by(self.origin)
         return {
-            own.output: combined([ids, *(schema.shape(source.column) for source in own.sources)])
+            own.output: combined([*(schema.shape(source.column) for source in own.sources), ids])
             for own in self.encoder.features
         }
 

@@ -159,9 +159,9 @@ class DeriveModel(Step[Derived]):
             }
             meaning = outline(tree, itself)
             own = () if meaning == [ITSELF] else self.shaped_by(meaning)
-            shared = [own, *(latest(column) for _, column in formula.names)]
+            read = [latest(column) for _, column in formula.names]
             uses_itself = ITSELF in names_in(tree)
-            shapes |= {c: combined([*shared, latest(c) * uses_itself]) for c in formula.outputs}
+            shapes |= {c: combined([*read, latest(c) * uses_itself, own]) for c in formula.outputs}
         return shapes
 
     def transform(self, inputs: Derived) -> Results:

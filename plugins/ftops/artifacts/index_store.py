@@ -38,6 +38,7 @@ from ftops.errors import InputError
 FORMAT_VERSION = 2
 FOLDERS = ("versions", "names", "fits", "marks", "counts", "uses", "mapping")
 SNAPSHOT_AFTER = 16  # small files
+INHERITED = {"config", "origin", "growth", "fits", "compaction"}
 
 
 class Compaction(BaseModel):
@@ -64,6 +65,8 @@ class Version(BaseModel):
     files: list[list[Any]]
     origin: str = ""
     """The same in all versions of one numbering."""
+    growth: tuple[str, ...] = ()
+    """Where the store parted from the index that seeded it."""
     fits: dict[str, list[str]] = {}
     """By folder, the keys of its stages."""
     compaction: Compaction | None = None
@@ -154,9 +157,7 @@ class IndexStore:
         `names` start with the parent's, and the rest were written by one of this store's writers.
         """
         earlier, merged = self.names(parent), self._merged(names)
-        kept = (
-            parent.model_dump(include={"config", "origin", "fits", "compaction"}) if parent else {}
-        )
+        kept = parent.model_dump(include=INHERITED) if parent else {}
         version = Version(
             **{**kept, **changes},
             number=parent.number + 1 if parent else 1,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from hashlib import blake2b
 from typing import Any, Literal
@@ -13,6 +13,29 @@ from ftops.errors import InputError
 
 def digest(*pieces: object) -> str:
     return blake2b(repr(pieces).encode(), digest_size=8).hexdigest()
+
+
+def grown(index: str, growth: Sequence[str]) -> str:
+    """Names a state of an index so that the names of its earlier states start it."""
+    return "/".join([index, *growth])
+
+
+def are_in_line(index: str, other: str) -> bool:
+    """Whether one state of an index grew from the other, so that they number alike."""
+    return all(a == b for a, b in zip(index.split("/"), other.split("/"), strict=False))
+
+
+def _latest(several: Collection[tuple[str, ...]]) -> tuple[str, ...]:
+    """Given the indexes of each input."""
+    latest = tuple(max(states, key=len) for states in zip(*several, strict=False))
+    pairs = (pair for own in several for pair in zip(own, latest, strict=True))
+    if len(set(map(len, several))) > 1 or not all(are_in_line(*pair) for pair in pairs):
+        raise InputError(
+            "The parts of the input were numbered by different indexes, so one number would "
+            "mean several things. Encode them all with one index_store, or apply one model to "
+            "each. After a compaction, encode the earlier days again with the new store."
+        )
+    return latest
 
 
 @saved("lineage")
@@ -30,19 +53,12 @@ class Lineage:
     draws: int = 0
     """How many random draws shaped these rows, so that the next is independent of them."""
     indexes: tuple[str, ...] = ()
-    """The origins of the indexes whose numbers are in these rows, where all are known."""
+    """The states of the indexes whose numbers are in these rows, where all are known."""
 
     @classmethod
     def of_all(cls, several: Sequence[Lineage]) -> Lineage:
         roles = {one.role for one in several}
         rows = sorted({one.rows for one in several})
-        indexes = {one.indexes for one in several} - {()}
-        if len(indexes) > 1:
-            raise InputError(
-                "The parts of the input were numbered by different indexes, so one number would "
-                "mean several things. Encode them all with one index_store, or apply one model to "
-                "each. After a compaction, encode the earlier days again with the new store."
-            )
         return cls(
             rows=rows[0] if len(rows) == 1 else digest(rows),
             role="test" if "test" in roles else "train" if "train" in roles else None,
@@ -51,7 +67,7 @@ class Lineage:
             fitted=any(one.fitted for one in several),
             oversampled=any(one.oversampled for one in several),
             draws=max(one.draws for one in several),
-            indexes=next(iter(indexes), ()),
+            indexes=_latest({one.indexes for one in several} - {()}),
         )
 
     def but(self, **changes: Any) -> Lineage:

@@ -100,11 +100,11 @@ class Chain:
 
     def indexes_after(self, before: tuple[str, ...]) -> tuple[str, ...]:
         """The `indexes` of its output's lineage, given those of its input's."""
-        origins: list[str | None] = [*before]
+        states: list[str | None] = [*before]
         for stage in (own for own in self.stages if own.step.is_index):
-            origins = [] if stage.output_schema.indexed else origins
-            origins.append(stage.step.index_origin)
-        return () if None in origins else tuple(map(str, origins))
+            states = [] if stage.output_schema.indexed else states
+            states.append(stage.step.index_state)
+        return () if None in states else tuple(map(str, states))
 
     @property
     def indexes_shaped_columns(self) -> bool:

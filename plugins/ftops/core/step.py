@@ -90,7 +90,7 @@ class Step[In: Inputs](ABC):
         return None
 
     @property
-    def index_origin(self) -> str | None:
+    def index_state(self) -> str | None:
         """What tells its index from others, if it `is_index` and that is known."""
         return None
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from pydantic import Field
 
+from ftops.artifacts.lineage import are_in_line
 from ftops.columns.batch import Batch
 from ftops.columns.fields import NUMERIC
 from ftops.columns.inference import Kinds, narrowest
@@ -194,12 +195,12 @@ def apply(job: Apply, work: Workspace) -> Outcome:
 def _without_numbers(source: Source, undone: Chain) -> Source:
     """With the lineage that it has once the model's numbers are values again."""
     given, own = source.lineage.indexes, undone.indexes_after(())
-    if given and own and own[-1] not in given:
+    if given and own and not any(are_in_line(own[-1], index) for index in given):
         raise InputError(
             "The input was numbered by another index than the model's, so the inverse would give "
             "the wrong values. Use the model that encoded it."
         )
-    left = tuple(origin for origin in given if origin not in own)
+    left = tuple(index for index in given if not any(are_in_line(index, mine) for mine in own))
     return replace(source, lineage=source.lineage.but(indexes=left))
 
 

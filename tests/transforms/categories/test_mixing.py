@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 import ftops
+from tests.support import cells
 
 MONDAY, TUESDAY = "y,x\n0,a\n1,b\n", "y,x\n0,b\n1,c\n"
 MIXED = "different indexes"
@@ -80,3 +81,37 @@ def test_what_grows_apart_from_a_store_is_another_index(bench, encode):
     fork = encode("fork", TUESDAY.replace("c", "d"), feature_index=pinned)["data"]
     with pytest.raises(ftops.InputError, match=MIXED):
         split(bench, [tuesday, fork])
+
+
+def test_runs_that_each_extend_one_output_are_two_indexes(bench, encode):
+    monday = encode("mon", MONDAY)
+    index = monday["featureIndexs"]
+    left = encode("left", TUESDAY, feature_index=index)
+    right = encode("right", TUESDAY.replace("c", "d"), feature_index=index)["data"]
+    later = encode("later", TUESDAY.replace("c", "e"), feature_index=left["featureIndexs"])["data"]
+    retry = encode("retry", TUESDAY, feature_index=index)["data"]
+    line = split(bench, [later, monday["data"], left["data"], retry])
+    assert line["rows"] == 8
+    for other in left["data"], later, line["train"]:
+        with pytest.raises(ftops.InputError, match=MIXED):
+            split(bench, [monday["data"], other, right])
+
+
+def test_an_inverse_refuses_the_numbers_of_a_sibling(bench):
+    monday = bench.run(ftops.Categorify(columns="x"), MONDAY)
+    job = ftops.Categorify(columns="x", feature_index=monday["featureIndexs"])
+    left, right = bench.run(job, TUESDAY), bench.run(job, TUESDAY.replace("c", "d"))
+    assert cells(bench.apply(left, monday["data"], inverse=True))[1:] == [["0", "a"], ["1", "b"]]
+    with pytest.raises(ftops.InputError, match="another index"):
+        bench.apply(left, right["data"], inverse=True)
+
+
+def test_a_seeded_store_grows_apart_from_its_seed(bench, encode):
+    monday, store = encode("mon", MONDAY), bench.path()
+    index = monday["featureIndexs"]
+    tuesday = encode("tue", TUESDAY, feature_index=index, index_store=store)["data"]
+    wednesday = encode("wed", TUESDAY.replace("c", "e"), index_store=store)["data"]
+    assert split(bench, [monday["data"], tuesday, wednesday])["rows"] == 6
+    fork = encode("fork", TUESDAY.replace("c", "d"), feature_index=index)["data"]
+    with pytest.raises(ftops.InputError, match=MIXED):
+        split(bench, [wednesday, fork])

@@ -32,7 +32,9 @@ class Draft:
 
     def publish_seed(self, seed: PriorIndex) -> Version | None:
         copy = seed.names.copied(self.store.writer(), partial(self.context.engine.each, "index"))
-        return self._published(NameList(), copy, len(copy), seed.origin)
+        return self._published(
+            NameList(), copy, len(copy), origin=seed.origin, growth=(*seed.growth, "store")
+        )
 
     def publish(self, known: NameList, added: NameList) -> Version | None:
         """A run that changes nothing gets the version that there is."""
@@ -41,9 +43,8 @@ class Draft:
         is_news = len(added) or lacks_aids or self._fits_to_keep
         if parent and not (is_news or differ(self.meanings, parent.config)):
             return parent
-        return self._published(
-            known, added, len(known), parent.origin if parent else fingerprint(added)
-        )
+        origin = parent.origin if parent else fingerprint(added)
+        return self._published(known, added, len(known), origin=origin)
 
     @property
     def _fits_to_keep(self) -> int:
@@ -53,10 +54,10 @@ class Draft:
         return max(lacking, default=0)
 
     def _published(
-        self, known: NameList, added: NameList, new_from: int, origin: str
+        self, known: NameList, added: NameList, new_from: int, **changes: Any
     ) -> Version | None:
         store, each, folder = self.store, self.context.engine.each, None
-        changes: dict[str, Any] = {"config": self.meanings, "origin": origin}
+        changes["config"] = self.meanings
         if count := self._fits_to_keep:
             Chain(self.earlier.stages[:count]).write(folder := store.new_folder("fits"), each)
             fits = self.parent.fits if self.parent else {}

@@ -52,6 +52,7 @@ class Grown[E: Encoder]:
     result: dict[str, Any]
     remarks: list[str]
     origin: str
+    growth: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -96,6 +97,8 @@ class Grower[E: Encoder]:
             prior = replace(prior, origin=fingerprint(added))
         elif given.store and len(added):  # The store gives these numbers to other features.
             prior = replace(prior, origin=fingerprint([given.origin, added]))
+        elif len(added):
+            prior = replace(prior, growth=(*prior.growth, fingerprint(added)))
         return self._finished(
             counted.encoder.with_hashed(counted.hashed), counted.keys, prior, added
         )
@@ -135,9 +138,8 @@ class Grower[E: Encoder]:
         if prior.store and prior.version:
             number = prior.version.number
             result |= {"indexVersion": number, "index": f"{prior.store.path}@{number}"}
-        return Grown(
-            replace(encoder, spellings=()), keys, names, result, self._remarks, prior.origin
-        )
+        encoder = replace(encoder, spellings=())
+        return Grown(encoder, keys, names, result, self._remarks, prior.origin, prior.growth)
 
     def _extend_store(self, store: IndexStore, seed: PriorIndex | None) -> Grown[E]:
         """Publish the next version. When another run gets there first, renumber on top of its."""

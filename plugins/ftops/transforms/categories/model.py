@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self
 
 from upath import UPath
 
+from ftops.artifacts.lineage import grown
 from ftops.artifacts.names import NameList
 from ftops.columns.schema import Schema
 from ftops.core.step import Step
@@ -31,6 +32,8 @@ class IndexedModel[E: Encoder](Step[Any]):
     index: NameList
     origin: str = field(default="", kw_only=True)
     """Stays the same as the index grows."""
+    growth: tuple[str, ...] = field(default=(), kw_only=True)
+    """Tells what each run has added outside a store, where nothing stops two from growing apart."""
 
     shapes_values: ClassVar[bool] = False
     exports: ClassVar[str | None] = "featureIndexs"
@@ -53,8 +56,8 @@ class IndexedModel[E: Encoder](Step[Any]):
         return self._matching[typed]
 
     @property
-    def index_origin(self) -> str | None:
-        return None if self.origin.startswith(FROM_TEXT) else self.origin
+    def index_state(self) -> str | None:
+        return None if self.origin.startswith(FROM_TEXT) else grown(self.origin, self.growth)
 
     def row_namer(self, schema: Schema) -> RowNamer:
         typed = partial(self.reading_for, schema, each_here)

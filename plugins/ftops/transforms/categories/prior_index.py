@@ -38,15 +38,21 @@ class PriorIndex:
     feature_names: tuple[str, ...] = ()
     """These two are as that model's encoder has them."""
     origin: str = ""
+    growth: tuple[str, ...] = ()
     has_fits: bool = False
 
     @classmethod
     def of_version(cls, store: IndexStore, version: Version | None) -> PriorIndex:
         if version is None:
             return cls(store=store)
-        names, origin = store.names(version), version.origin
         return cls(
-            names, version.config, store, version, origin=origin, has_fits=bool(version.fits)
+            store.names(version),
+            version.config,
+            store,
+            version,
+            origin=version.origin,
+            growth=version.growth,
+            has_fits=bool(version.fits),
         )
 
 
@@ -124,5 +130,6 @@ def open_index(location: str, context: Context, today: Encoder) -> PriorIndex:
         is_folded=encoder.is_folded,
         feature_names=encoder.feature_names,
         origin=model.origin,
+        growth=model.growth,
         has_fits=any(stage.fitted_on for stage in stages[:-1]),
     )

@@ -46,7 +46,9 @@ class Categorify(IndexedTransform, InPlaceTransform):
         grown = Grower(self, table, plain, earlier).grown()
         names = grown.encoder.feature_names
         numbering = Numbering.of(grown.index, names, table.context.engine.each)
-        model = CategorifyModel(grown.encoder, grown.index, numbering, origin=grown.origin)
+        model = CategorifyModel(
+            grown.encoder, grown.index, numbering, origin=grown.origin, growth=grown.growth
+        )
         if max(model.cardinalities.values()) > MOST_IDS:
             raise InputError("A column has more values than an int32 holds. Pass max_features.")
         remarks, most = list(grown.remarks), self.max_features if self.learns else None

@@ -196,6 +196,7 @@ class Dummy(IndexedTransform):
             tuple(indices[name] for name in plain.numeric_names),
             tuple(indices.get(name or "", -1) for name in plain.others) if self.other else (),
             origin=grown.origin,
+            growth=grown.growth,
         )
         is_full = self.learns and self.max_features and len(grown.index) >= self.max_features
         full = (

@@ -58,6 +58,15 @@ def test_json_lines_keep_their_values_and_take_their_types_from_every_line(bench
     assert pl.read_parquet(bench.run(SCALE, json_lines(records))["data"])["x"].max() == 1
 
 
+@pytest.mark.parametrize("width", [3, 40])
+def test_json_keys_are_columns_in_the_order_in_which_they_first_come(bench, small_parts, width):
+    usual = {f"k{n * 7 % width}": n for n in range(width)}
+    late = [{"deep": {"a": 1}}, {"z": 1, "k0": 1, "b": 1}, {"a": 1}]
+    records = [usual, {"y": 1} | usual, *[usual] * 99, *late]
+    rows, _ = copy_of(bench, bench.file(json_lines(records)))
+    assert rows.column_names == [*usual, "y", "deep", "z", "b", "a"]
+
+
 def test_json_lines_as_people_save_them(bench):
     content = '\ufeff{"x": 1, "c": 7, "e": {}}\r\n\r\n{"c": "b", "x": NaN}\r\n {}\r\n{"x": 3}'
     assert copy_of(bench, bench.file(content))[0].to_pydict() == {

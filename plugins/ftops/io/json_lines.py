@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from io import BytesIO
 from typing import Any
 
 from ftops.columns.batch import Batch
@@ -130,11 +131,13 @@ def open_json_lines(files: list[Segment], sample: bool, each: Each) -> Source:
     pieces = [own for file in files for own in parts.even_pieces(file, size)]
     cut = parts.group(parts.spread(pieces, 4) if sample else pieces, size)
     found: dict[str, list[Any]] = {}
-    for name, dtype in (pair for own in each("open", _types, cut) for pair in own.items()):
+    surveys = each("open", _types, cut)
+    for name, dtype in (pair for own in surveys for pair in own.items()):
         found.setdefault(name, []).append(dtype)
     if not 0 < len(found) <= DENSE_COLUMNS:
         raise InputError(f"{files[0].shown} must have from 1 to {DENSE_COLUMNS:,} keys.")
-    types = pl.Schema({name: _common(name, own, files[0].shown) for name, own in found.items()})
+    keys = _keys_in_order(cut, list(map(set, surveys)), each)
+    types = pl.Schema({key: _common(key, found[key], files[0].shown) for key in keys})
     schema = Schema.named([Field.of(name, dtype) for name, dtype in types.items()])
     arrow = pl.DataFrame(schema=types).to_arrow().schema
     style = Style("parquet", spellings=tuple(types), arrow_schema=arrow)
@@ -146,6 +149,26 @@ def _types(part: Part) -> dict[str, Any]:
     reader, nothing = JsonReader(), Schema(())
     batch = reader.read(PartOrigin(reader, nothing, Scan(nothing, set_aside=True), part))
     return {name: cells.dtype for name, cells in batch.columns.items()}
+
+
+def _keys_in_order(cut: list[Part], keys: list[set[str]], each: Each) -> list[str]:
+    """As they first come, which is not how Polars gives them. `keys` are those of each part."""
+    seen, news = set[str](), []
+    for part, own in zip(cut, keys, strict=True):
+        if new := own - seen:
+            news.append((part, new))
+            seen |= new
+    return [key for own in each("open", lambda pair: _first_keys(*pair), news) for key in own]
+
+
+def _first_keys(part: Part, wanted: set[str]) -> list[str]:
+    found: dict[str, None] = {}
+    for line in (own for piece in part.segments for own in BytesIO(parts.read_lines(piece))):
+        record = _object(line.decode(errors="replace")) or {}
+        found |= dict.fromkeys(key for key in record if key in wanted)
+        if len(found) == len(wanted):
+            break
+    return [*found, *sorted(wanted - found.keys())]
 
 
 def _common(name: str, dtypes: list[Any], shown: str) -> Any:

@@ -20,7 +20,7 @@ from ftops.io.combining import combined
 from ftops.io.csv.source import header_of, open_csv
 from ftops.io.finding import PACKED_SUFFIX, InputFiles
 from ftops.io.foreign import refuse_foreign
-from ftops.io.json_lines import looks_like_json_lines, open_json_lines
+from ftops.io.jsonl.source import looks_like_json_lines, open_json_lines
 from ftops.io.parquet.source import MAGIC, RowFile, open_parquet
 from ftops.io.partitions import with_partitions
 from ftops.io.parts import BYTE_ORDER_MARK, Segment
@@ -126,7 +126,7 @@ def _open_text(
 ) -> Source:
     head = _head(files, is_guessed=chosen is None)
     if chosen == "jsonl" or (chosen is None and looks_like_json_lines(files[0].shown, head)):
-        return open_json_lines(files, expect.sample, context.engine.each)
+        return open_json_lines(files, expect.sample, context)
     if chosen in (None, "libsvm") and libsvm.looks_like_libffm(head):
         raise InputError(
             f"{files[0].shown} is libffm, `label field:index:value …`, which ftops does not read. "

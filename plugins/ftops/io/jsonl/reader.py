@@ -1,39 +1,30 @@
-"""JSON lines: an object a line, whose keys are the columns."""
+"""Reading JSON lines: with Polars where it is provably right, else line by line."""
 
 from __future__ import annotations
 
 import json
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
-from io import BytesIO
 from typing import Any
 
-from ftops.columns.batch import Batch
-from ftops.columns.fields import Field
-from ftops.columns.schema import Schema
-from ftops.engines.base import Each
-from ftops.errors import InputError, quoted
-from ftops.io import parts
-from ftops.io.lines import LineReader, without_rows
-from ftops.io.parts import Part, Segment
-from ftops.io.source import PartOrigin, Scan, Source, Style
-from ftops.libs import np, pl
-from ftops.limits import DENSE_COLUMNS
+from upath import UPath
 
-SURROGATE, SURROGATE_PAIR = r"\\u[dD][89a-fA-F]", r"\\u[dD][89abAB]..\\u[dD][c-fC-F].."
-SUFFIX = re.compile(r"\.(jsonl|ndjson)(\.\w+)?$", re.IGNORECASE)
+from ftops.artifacts.lineage import digest
+from ftops.columns.batch import Batch
+from ftops.errors import InputError, quoted
+from ftops.io.jsonl.guess import SURROGATE
+from ftops.io.lines import LineReader, without_rows
+from ftops.io.parts import Part
+from ftops.io.source import PartOrigin
+from ftops.libs import np, pl
+
+SURROGATE_PAIR = r"\\u[dD][89abAB]..\\u[dD][c-fC-F].."
 KINDS = {bool: "a boolean", int: "a number", float: "a number", list: "a list", dict: "an object"}
 
 
-def looks_like_json_lines(name: str, head: bytes) -> bool:
-    first = head.partition(b"\n")[0].decode(errors="replace")
-    return bool(SUFFIX.search(name)) or _object(first) is not None
-
-
-def _object(line: str) -> dict[str, Any] | None:
+def parsed_object(line: str) -> dict[str, Any] | None:
     """Python and pandas write NaN, which JSON lacks."""
     with suppress(ValueError, RecursionError):
         found = json.loads(
@@ -50,6 +41,18 @@ def _object(line: str) -> dict[str, Any] | None:
 class JsonReader(LineReader):
     types: Any = None
     """None while they are being found: each part then gives its own, and no rows."""
+    parsed: Mapping[str, UPath] = field(default_factory=dict)
+    """By `identity`, the parts whose rows were kept while the types were found."""
+
+    def read(self, origin: PartOrigin) -> Batch:
+        if not (path := self.parsed.get(identity(origin.part))):
+            return super().read(origin)
+        frame = pl.read_ipc(path.read_bytes())
+        columns = {
+            name: frame.get_column(key, default=pl.Series([None]).clear(frame.height)).cast(dtype)
+            for name, (key, dtype) in zip(origin.scan.schema.names, self.types.items(), strict=True)
+        }
+        return Batch(origin.scan.schema, columns, np.arange(frame.height), origin.ledger())
 
     def parse(self, lines: Batch) -> Batch:
         assert lines.lines is not None
@@ -57,7 +60,7 @@ class JsonReader(LineReader):
         unpaired = escaped.str.replace_all(SURROGATE_PAIR, "").str.contains(SURROGATE).any()
         is_usual = lines.lines.str.starts_with("{").all() and not unpaired
         frame = self._frame(lines.lines) if is_usual else None
-        if frame is None or any(map(_may_be_rounded, frame)):
+        if frame is None or any(map(may_be_rounded, frame)):
             lines, frame = self._parse_strictly(lines)
         names = frame.columns if self.types is None else lines.schema.names
         return replace(lines, columns=dict(zip(names, frame, strict=True)), lines=None)
@@ -75,7 +78,7 @@ class JsonReader(LineReader):
 
     def _parse_strictly(self, lines: Batch) -> tuple[Batch, pl.DataFrame]:
         assert lines.lines is not None
-        objects = [_object(line) for line in lines.lines]
+        objects = [parsed_object(line) for line in lines.lines]
         reasons = list(map(self._fault, objects))
         bad = np.flatnonzero([own is not None for own in reasons])
         lines = without_rows(lines, bad, list(filter(None, reasons)))
@@ -97,11 +100,11 @@ class JsonReader(LineReader):
         return None
 
 
-def _may_be_rounded(cells: pl.Series) -> bool:
+def may_be_rounded(cells: pl.Series) -> bool:
     if isinstance(cells.dtype, pl.List):
-        return _may_be_rounded(cells.explode(empty_as_null=False))
+        return may_be_rounded(cells.explode(empty_as_null=False))
     if isinstance(cells.dtype, pl.Struct):
-        return any(map(_may_be_rounded, cells.struct.unnest()))
+        return any(map(may_be_rounded, cells.struct.unnest()))
     return cells.dtype.is_float() and bool((cells.abs() >= 2**53).any())
 
 
@@ -126,66 +129,6 @@ def _mixed(shown: str, objects: list[dict[str, Any]]) -> InputError:
     return InputError(f"{shown} has a key whose values are of different kinds.")
 
 
-def open_json_lines(files: list[Segment], sample: bool, each: Each) -> Source:
-    size = parts.part_bytes(sum(file.weight for file in files)) // 2
-    pieces = [own for file in files for own in parts.even_pieces(file, size)]
-    cut = parts.group(parts.spread(pieces, 4) if sample else pieces, size)
-    found: dict[str, list[Any]] = {}
-    surveys = each("open", _types, cut)
-    for name, dtype in (pair for own in surveys for pair in own.items()):
-        found.setdefault(name, []).append(dtype)
-    if not 0 < len(found) <= DENSE_COLUMNS:
-        raise InputError(f"{files[0].shown} must have from 1 to {DENSE_COLUMNS:,} keys.")
-    keys = _keys_in_order(cut, list(map(set, surveys)), each)
-    types = pl.Schema({key: _common(key, found[key], files[0].shown) for key in keys})
-    schema = Schema.named([Field.of(name, dtype) for name, dtype in types.items()])
-    arrow = pl.DataFrame(schema=types).to_arrow().schema
-    style = Style("parquet", spellings=tuple(types), arrow_schema=arrow)
-    return Source(JsonReader(types), schema, cut, style)
-
-
-def _types(part: Part) -> dict[str, Any]:
-    """From every line, as a key or a fraction may first come in the last."""
-    reader, nothing = JsonReader(), Schema(())
-    batch = reader.read(PartOrigin(reader, nothing, Scan(nothing, set_aside=True), part))
-    return {name: cells.dtype for name, cells in batch.columns.items()}
-
-
-def _keys_in_order(cut: list[Part], keys: list[set[str]], each: Each) -> list[str]:
-    """As they first come, which is not how Polars gives them. `keys` are those of each part."""
-    seen, news = set[str](), []
-    for part, own in zip(cut, keys, strict=True):
-        if new := own - seen:
-            news.append((part, new))
-            seen |= new
-    return [key for own in each("open", lambda pair: _first_keys(*pair), news) for key in own]
-
-
-def _first_keys(part: Part, wanted: set[str]) -> list[str]:
-    found: dict[str, None] = {}
-    for line in (own for piece in part.segments for own in BytesIO(parts.read_lines(piece))):
-        record = _object(line.decode(errors="replace")) or {}
-        found |= dict.fromkeys(key for key in record if key in wanted)
-        if len(found) == len(wanted):
-            break
-    return [*found, *sorted(wanted - found.keys())]
-
-
-def _common(name: str, dtypes: list[Any], shown: str) -> Any:
-    kinds = {"number" if own.is_numeric() else own.base_type() for own in dtypes if own != pl.Null}
-    with suppress(pl.exceptions.PolarsError):
-        if pl.String in kinds:  # Any value can be given as its text.
-            return pl.String
-        if len(kinds) <= 1:
-            frames = (pl.DataFrame(schema={name: own}) for own in dtypes)
-            return _writable(pl.concat(frames, how="vertical_relaxed").dtypes[0])
-    raise InputError(f"In {shown}, the key {quoted(name)} has values of different kinds.")
-
-
-def _writable(dtype: Any) -> Any:
-    """Text stands in for what Parquet cannot hold."""
-    if isinstance(dtype, pl.List):
-        return pl.List(_writable(dtype.inner))
-    if isinstance(dtype, pl.Struct) and dtype.fields:
-        return pl.Struct({own.name: _writable(own.dtype) for own in dtype.fields})
-    return pl.String if dtype in (pl.Int128, pl.UInt128, pl.Struct) else dtype
+def identity(part: Part) -> str:
+    """Its number may change, as among several inputs."""
+    return digest([(str(own.file.path), own.start, own.end) for own in part.segments])

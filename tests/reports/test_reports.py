@@ -84,3 +84,16 @@ def test_the_unseen_gate_measures_the_rise_over_training(bench):
 def test_a_gap_in_libsvm_output_is_pointed_out(bench):
     fit = bench.run(scaler(columns="1-3"), "1,1,,3\n0,2,5,4\n0,3,6,5\n", output_format="libsvm")
     assert re.search(r"NaN: 1\..*XGBoost.*Impute", " ".join(report(fit).attention))
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_drift_among_the_few_values_that_are_not_zero(bench, sign):
+    def amounts(seed, scale=1):
+        chance = np.random.default_rng(seed)
+        spent = sign * scale * chance.lognormal(size=20_000) * (chance.random(20_000) < 0.07)
+        return "amount\n" + "".join(f"{own + 0}\n" for own in spent)
+
+    fit = bench.run(ftops.Scaler(columns="amount"), amounts(0))
+    assert bench.apply(fit, amounts(1))["maxPsi"] < 0.01
+    with pytest.raises(ftops.DriftError):
+        bench.apply(fit, amounts(1, scale=0.01), max_psi=0.2)

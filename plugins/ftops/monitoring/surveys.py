@@ -75,6 +75,15 @@ def evenly(rows: int, wanted: int) -> Array:
     return ((steps + steps * 0.6180339887 % 1) * (rows / wanted)).astype(np.int64)
 
 
+def _around(usual: float, ordered: Array) -> Array:
+    """In place of nine equal deciles: that value, and the quintiles of each side of it."""
+    below, above = (
+        side[len(side) * np.arange(1, 5) // 5] if len(side) else np.full(4, usual)
+        for side in (ordered[ordered < usual], ordered[ordered > usual])
+    )
+    return np.concatenate([below, [usual], above])
+
+
 @dataclass(frozen=True)
 class NumberSurvey:
     """Exact counts over all rows, and a sample of the values before and after the step."""
@@ -122,6 +131,8 @@ class NumberSurvey:
         at = np.outer(present, np.arange(1, 10)) // 10
         padded = np.pad(self.before, ((0, 0), (0, 1)), constant_values=np.nan)
         deciles = np.nan_to_num(np.take_along_axis(padded, at, axis=1))
+        for column in np.flatnonzero(deciles[:, 0] == deciles[:, -1]):
+            deciles[column] = _around(deciles[column, 0], self.before[column])
         low, high = self.extremes.low, self.extremes.high
         return NumberProfile(low, high, deciles, self.shares(deciles), self.before.shape[1])
 

@@ -66,7 +66,7 @@ class Version(BaseModel):
     origin: str = ""
     """The same in all versions of one numbering."""
     growth: tuple[str, ...] = ()
-    """Where the store parted from the index that seeded it."""
+    """That of the index which seeded the store."""
     fits: dict[str, list[str]] = {}
     """By folder, the keys of its stages."""
     compaction: Compaction | None = None

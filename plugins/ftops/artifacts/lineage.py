@@ -2,40 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from hashlib import blake2b
 from typing import Any, Literal
 
+from ftops.artifacts.index_states import latest_of
 from ftops.artifacts.model_file import saved
-from ftops.errors import InputError
 
 
 def digest(*pieces: object) -> str:
     return blake2b(repr(pieces).encode(), digest_size=8).hexdigest()
-
-
-def grown(index: str, growth: Sequence[str]) -> str:
-    """Names a state of an index so that the names of its earlier states start it."""
-    return "/".join([index, *growth])
-
-
-def are_in_line(index: str, other: str) -> bool:
-    """Whether one state of an index grew from the other, so that they number alike."""
-    return all(a == b for a, b in zip(index.split("/"), other.split("/"), strict=False))
-
-
-def _latest(several: Collection[tuple[str, ...]]) -> tuple[str, ...]:
-    """Given the indexes of each input."""
-    latest = tuple(max(states, key=len) for states in zip(*several, strict=False))
-    pairs = (pair for own in several for pair in zip(own, latest, strict=True))
-    if len(set(map(len, several))) > 1 or not all(are_in_line(*pair) for pair in pairs):
-        raise InputError(
-            "The parts of the input were numbered by different indexes, so one number would "
-            "mean several things. Encode them all with one index_store, or apply one model to "
-            "each. After a compaction, encode the earlier days again with the new store."
-        )
-    return latest
 
 
 @saved("lineage")
@@ -67,7 +44,7 @@ class Lineage:
             fitted=any(one.fitted for one in several),
             oversampled=any(one.oversampled for one in several),
             draws=max(one.draws for one in several),
-            indexes=_latest({one.indexes for one in several} - {()}),
+            indexes=latest_of({one.indexes for one in several} - {()}),
         )
 
     def but(self, **changes: Any) -> Lineage:

@@ -10,7 +10,7 @@ from typing import Any
 
 from pydantic import Field
 
-from ftops.artifacts.lineage import are_in_line
+from ftops.artifacts.index_states import are_in_line
 from ftops.columns.batch import Batch
 from ftops.columns.fields import NUMERIC
 from ftops.columns.inference import Kinds, narrowest

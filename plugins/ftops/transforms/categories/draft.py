@@ -32,9 +32,7 @@ class Draft:
 
     def publish_seed(self, seed: PriorIndex) -> Version | None:
         copy = seed.names.copied(self.store.writer(), partial(self.context.engine.each, "index"))
-        return self._published(
-            NameList(), copy, len(copy), origin=seed.origin, growth=(*seed.growth, "store")
-        )
+        return self._published(NameList(), copy, len(copy), origin=seed.origin, growth=seed.growth)
 
     def publish(self, known: NameList, added: NameList) -> Version | None:
         """A run that changes nothing gets the version that there is."""

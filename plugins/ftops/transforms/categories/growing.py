@@ -95,8 +95,6 @@ class Grower[E: Encoder]:
         added = counted.totals.growth(prior.names, admission, scratch_writer(context)).added
         if not given:
             prior = replace(prior, origin=fingerprint(added))
-        elif given.store and len(added):  # The store gives these numbers to other features.
-            prior = replace(prior, origin=fingerprint([given.origin, added]))
         elif len(added):
             prior = replace(prior, growth=(*prior.growth, fingerprint(added)))
         return self._finished(

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self
 
 from upath import UPath
 
-from ftops.artifacts.lineage import grown
+from ftops.artifacts.index_states import state_of
 from ftops.artifacts.names import NameList
 from ftops.columns.schema import Schema
 from ftops.core.step import Step
@@ -33,7 +33,7 @@ class IndexedModel[E: Encoder](Step[Any]):
     origin: str = field(default="", kw_only=True)
     """Stays the same as the index grows."""
     growth: tuple[str, ...] = field(default=(), kw_only=True)
-    """Tells what each run has added outside a store, where nothing stops two from growing apart."""
+    """The steps of its state, which tell apart two indexes that grew from one."""
 
     shapes_values: ClassVar[bool] = False
     exports: ClassVar[str | None] = "featureIndexs"
@@ -57,7 +57,7 @@ class IndexedModel[E: Encoder](Step[Any]):
 
     @property
     def index_state(self) -> str | None:
-        return None if self.origin.startswith(FROM_TEXT) else grown(self.origin, self.growth)
+        return None if self.origin.startswith(FROM_TEXT) else state_of(self.origin, self.growth)
 
     def row_namer(self, schema: Schema) -> RowNamer:
         typed = partial(self.reading_for, schema, each_here)

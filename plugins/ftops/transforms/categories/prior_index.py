@@ -9,6 +9,7 @@ from uuid import uuid4
 from upath import UPath
 
 from ftops.artifacts import names as name_files
+from ftops.artifacts.index_states import store_step
 from ftops.artifacts.index_store import IndexStore, Version, split_pin
 from ftops.artifacts.manifest import check_if_owned, owner, read_manifest
 from ftops.artifacts.model_file import fingerprint
@@ -51,7 +52,7 @@ class PriorIndex:
             store,
             version,
             origin=version.origin,
-            growth=version.growth,
+            growth=(*version.growth, store_step(version.size)),
             has_fits=bool(version.fits),
         )
 

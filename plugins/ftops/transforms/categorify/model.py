@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+from ftops.artifacts.index_states import branches
 from ftops.artifacts.model_file import saved
 from ftops.artifacts.paths import Folder
 from ftops.columns.batch import Batch
@@ -66,7 +67,7 @@ class CategorifyModel(IndexedModel[IdEncoder]):
         return schema.with_fields(Field.typed(name, "integer", listed=True) for name in listed)
 
     def shapes(self, schema: Schema, learned: bool) -> Mapping[Column, Shape]:
-        ids = self.shaped_by(self.origin)
+        ids = self.shaped_by([self.origin, *branches(self.growth)])
         return {
             own.output: combined([*(schema.shape(source.column) for source in own.sources), ids])
             for own in self.encoder.features

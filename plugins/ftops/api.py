@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ftops.artifacts.model_file import in_memory
@@ -108,10 +108,13 @@ def suggest(
 
 
 def read_instances(
-    path: Location,
+    path: Location | Sequence[Location],
     num_features: int | None = None,
     *,
     storage_options: Mapping[str, Any] | None = None,
 ) -> tuple[Any, Any]:
     """Dummy's `instances` as a SciPy CSR matrix, as wide as their index, and the targets."""
-    return instances.read_instances(str(path), num_features, Storage(storage_options or {}))
+    paths = [path] if isinstance(path, str) or not isinstance(path, Sequence) else path
+    return instances.read_instances(
+        list(map(str, paths)), num_features, Storage(storage_options or {})
+    )

@@ -17,18 +17,24 @@ from ftops.errors import InputError
 from ftops.io.choice import Choice
 from ftops.io.finding import InputFiles
 from ftops.io.frames import csr
-from ftops.io.opening import open_files
+from ftops.io.locating import Files, Several, shown
 from ftops.io.source import Expectation, Scan
 from ftops.libs import Array, np, pl
 from ftops.options import RunOptions
 
 
-def read_instances(path: str, num_features: int | None, storage: Storage) -> tuple[Any, Array]:
-    found, options = InputFiles.find(storage.path(path), Choice()), RunOptions()
+def read_instances(
+    paths: list[str], num_features: int | None, storage: Storage
+) -> tuple[Any, Array]:
+    if not paths:
+        raise InputError("The list of paths is empty.")
+    found, path = [InputFiles.find(storage.path(own), Choice()) for own in paths], shown(paths)
     with TemporaryDirectory() as folder, closing(LocalEngine(Progress())) as engine:
         scratch = Folder(storage.path(folder), storage.path(folder))
         context = Context(engine, storage, scratch, 0, "")
-        source = open_files(found, options, Expectation(instances=True), context)
+        source = Several(list(map(Files, found))).open(
+            RunOptions(), Expectation(instances=True), context
+        )
         if not source.schema.indexed:
             raise InputError(f"{path} does not hold Dummy instances.")
         pieces = source.table(context, Scan(source.schema)).parts.collect(
@@ -38,7 +44,7 @@ def read_instances(path: str, num_features: int | None, storage: Storage) -> tup
     lengths = np.concatenate([piece.vectors.lengths for piece in pieces])
     indices = np.concatenate([piece.vectors.indices for piece in pieces])
     needed = int(indices.max(initial=-1)) + 1
-    widths = [known.width - (known.format == "libsvm") for known in found.known]
+    widths = [known.width - (known.format == "libsvm") for own in found for known in own.known]
     width = num_features or max([needed, *widths])
     if width < needed:
         raise InputError(f"{path} has the index {needed - 1}, beyond num_features={width}.")

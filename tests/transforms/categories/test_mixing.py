@@ -18,7 +18,7 @@ def encode(request, bench):
             job, form = ftops.Categorify(columns="x", **options), "dense"
         else:
             job, form = ftops.Dummy(target="y", columns="x", **options), request.param
-        return ftops.run(job, bench.file(content), bench.folder / "days" / day, output_format=form)
+        return ftops.run(job, bench.file(content), bench.folder / f"days/{day}", output_format=form)
 
     return run
 
@@ -115,3 +115,41 @@ def test_a_seeded_store_grows_apart_from_its_seed(bench, encode):
     fork = encode("fork", TUESDAY.replace("c", "d"), feature_index=index)["data"]
     with pytest.raises(ftops.InputError, match=MIXED):
         split(bench, [wednesday, fork])
+
+
+@pytest.mark.parametrize("through", ["index", "featureIndexs"])
+def test_a_branch_of_a_store_shares_only_the_versions_before_it(bench, encode, through):
+    store, new = bench.path(), TUESDAY.replace("c", "d")
+    monday, tuesday = (encode(d, own, index_store=store) for d, own in enumerate([MONDAY, TUESDAY]))
+    early = encode("early", new, feature_index=monday[through])["data"]
+    late = encode("late", new, feature_index=tuesday[through])["data"]
+    assert split(bench, [late, monday["data"], tuesday["data"]])["rows"] == 6
+    for other in tuesday["data"], late, split(bench, [monday["data"], tuesday["data"]])["train"]:
+        with pytest.raises(ftops.InputError, match=MIXED):
+            split(bench, [early, other])
+
+
+def test_a_store_and_a_chain_with_one_first_day_grow_apart(bench, encode):
+    store = bench.path()
+    encode("mon", MONDAY, index_store=store)
+    index = encode("alone", MONDAY)["featureIndexs"]
+    chained = encode("chained", TUESDAY.replace("c", "d"), feature_index=index)["data"]
+    with pytest.raises(ftops.InputError, match=MIXED):
+        split(bench, [chained, encode("tue", TUESDAY, index_store=store)["data"]])
+
+
+def test_an_index_of_ids_takes_none_from_a_branch_of_their_store(bench):
+    ids, one_hot = bench.path(), ftops.Dummy(target="y", columns="x", index_store=bench.path())
+    days = [bench.run(ftops.Categorify(columns="x", index_store=ids), d) for d in (MONDAY, TUESDAY)]
+    assert [bench.run(one_hot, day["data"])["numFeatures"] for day in days] == [2, 3]
+    job = ftops.Categorify(columns="x", feature_index=days[0]["index"])
+    with pytest.raises(ftops.InputError, match="another fit of Categorify"):
+        bench.run(one_hot, bench.run(job, TUESDAY.replace("c", "d"))["data"])
+
+
+def test_a_matrix_of_several_days(bench):
+    job = ftops.Dummy(target="y", columns="x", index_store=bench.path())
+    days = [bench.run(job, day)["instances"] for day in (MONDAY, TUESDAY)]
+    features, labels = ftops.read_instances(days)
+    assert features.toarray().tolist() == [[1, 0, 0], [0, 1, 0], [0, 1, 0], [0, 0, 1]]
+    assert labels.tolist() == [0, 1, 0, 1]

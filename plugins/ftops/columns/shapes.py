@@ -28,6 +28,17 @@ def combined(shapes: Iterable[Shape]) -> Shape:
     return (f"several steps:{digest(fits)}", *[MIXED] * (MIXED in fits))
 
 
+def of_sources(shapes: Sequence[Shape], own: Shape) -> Shape:
+    """Of what a step makes of several columns. It matters which of them had a fit."""
+    common = set(shapes[0]).intersection(*shapes[1:]) if shapes else set()
+
+    def placed(fit: str, at: int) -> str:
+        title, _, parameters = fit.partition(":")
+        return f"{title}:{digest(parameters, at)}" if parameters and fit not in common else fit
+
+    return combined([*(tuple(placed(fit, at) for fit in s) for at, s in enumerate(shapes)), own])
+
+
 def of_all_rows(shapes: Iterable[Shape]) -> Shape:
     """Given the shape of a column in each of several inputs."""
     distinct = sorted(set(shapes))

@@ -17,7 +17,7 @@ from ftops.artifacts.model_file import fingerprint
 from ftops.artifacts.paths import Folder, Storage
 from ftops.columns.batch import Batch
 from ftops.columns.schema import Column, Schema
-from ftops.columns.shapes import Shape, combined
+from ftops.columns.shapes import Shape, of_sources
 from ftops.columns.vectors import Vectors
 from ftops.core.reading import Inputs, Reading
 from ftops.engines.base import Each
@@ -72,7 +72,7 @@ class Step[In: Inputs](ABC):
         """Of its outputs. By default each depends on all that the step reads and has learned."""
         own = self._whole_fit if learned and self.outputs else ()
         return dict.fromkeys(
-            self.outputs, combined([*map(schema.shape, self.reading.columns), own])
+            self.outputs, of_sources(list(map(schema.shape, self.reading.columns)), own)
         )
 
     def shaped_by(self, parameters: object) -> Shape:

@@ -362,3 +362,32 @@ def test_days_with_swapped_expressions_cannot_be_read_as_one(bench, last):
     days = [through(bench, "x + 1", "x * 2"), through(bench, "x * 2", "x + 1")]
     with pytest.raises(ftops.InputError, match="shaped by different"):
         ftops.run(last(index_store=bench.path()), days, bench.path())
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        lambda column: ftops.Derive(config={column: "_ * 2"}),
+        lambda column: ftops.Discrete(columns=column, bins=2),
+    ],
+    ids=["expression", "fit"],
+)
+@pytest.mark.parametrize(
+    "both", [derived("p - q"), ftops.Normalizer(columns="p,q,x")], ids=["Derive", "Normalizer"]
+)
+def test_a_step_that_moves_to_another_source_is_refused(bench, last, after, step, both):
+    def shaped(column):
+        return bench.run(pipeline(step(column), both), "y,x,p,q\n0,1,1,3\n0,1,2,2\n1,1,3,1\n")
+
+    first = bench.run(last(**after()), shaped("p")["data"])
+    assert bench.run(last(**after(first)), shaped("p")["data"])["newFeatures"] == 0
+    with pytest.raises(ftops.InputError, match="shaped by another"):
+        bench.run(last(**after(first)), shaped("q")["data"])
+
+
+@pytest.mark.parametrize("step", [BINS, derived("5 - x")], ids=["fit", "expression"])
+def test_apply_names_a_step_that_its_input_lacks(bench, last, step):
+    shaped = bench.run(step, FIRST)["data"]
+    fit = bench.run(last(), shaped)
+    assert not attention(bench.apply(fit, shaped))
+    assert any(type(step).__name__ in own for own in attention(bench.apply(fit, FIRST)))

@@ -12,7 +12,7 @@ from ftops.artifacts.paths import Folder
 from ftops.columns.batch import Batch
 from ftops.columns.fields import Field
 from ftops.columns.schema import Column, Schema
-from ftops.columns.shapes import Shape, combined
+from ftops.columns.shapes import Shape, of_sources
 from ftops.columns.vectors import lists
 from ftops.core.step import Results, RowFunction, Step
 from ftops.engines.base import Each
@@ -69,7 +69,7 @@ class CategorifyModel(IndexedModel[IdEncoder]):
     def shapes(self, schema: Schema, learned: bool) -> Mapping[Column, Shape]:
         ids = self.shaped_by([self.origin, *branches(self.growth)])
         return {
-            own.output: combined([*(schema.shape(source.column) for source in own.sources), ids])
+            own.output: of_sources([schema.shape(source.column) for source in own.sources], ids)
             for own in self.encoder.features
         }
 

@@ -13,7 +13,7 @@ from ftops.columns.batch import Batch
 from ftops.columns.fields import NUMERIC, Field
 from ftops.columns.ledger import Fault
 from ftops.columns.schema import Column, Schema
-from ftops.columns.shapes import Shape, combined
+from ftops.columns.shapes import Shape, of_sources
 from ftops.columns.values import MISSING_AMONG_NUMBERS, not_of_type
 from ftops.core.reading import Inputs, Reading
 from ftops.core.step import Results, RowFunction, Step
@@ -161,7 +161,9 @@ class DeriveModel(Step[Derived]):
             own = () if meaning == [ITSELF] else self.shaped_by(meaning)
             read = [latest(column) for _, column in formula.names]
             uses_itself = ITSELF in names_in(tree)
-            shapes |= {c: combined([*read, latest(c) * uses_itself, own]) for c in formula.outputs}
+            shapes |= {
+                c: of_sources(read + [latest(c)] * uses_itself, own) for c in formula.outputs
+            }
         return shapes
 
     def transform(self, inputs: Derived) -> Results:

@@ -128,3 +128,11 @@ def test_a_float32_beside_a_float64_is_the_decimal_that_it_prints_as(bench):
     for path, dtype in zip(paths, (pl.Float32, pl.Float64), strict=True):
         pl.DataFrame({"x": pl.Series([0.1], dtype=dtype)}).write_parquet(path)
     assert copy_of(bench, paths)[0]["x"].to_pylist() == [0.1, 0.1]
+
+
+def test_a_partition_key_that_only_some_files_hold_is_refused(bench):
+    folder = bench.path()
+    for day, columns in (1, {"x": [1], "dt": [1]}), (2, {"x": [2]}):
+        pl.DataFrame(columns).write_parquet(folder / f"dt={day}/0.parquet", mkdir=True)
+    with pytest.raises(ftops.InputError, match=r'dt=2/0.parquet lacks the column "dt"'):
+        bench.run(ftops.Scaler(columns="x"), folder)

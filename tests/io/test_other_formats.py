@@ -209,3 +209,16 @@ def test_a_nested_json_integer_is_never_rounded(bench, small_parts, nested, betw
 def test_of_a_json_key_that_is_there_twice_the_first_counts(bench, other):
     rows, _ = copy_of(bench, bench.file(f'{{"x": 1, "y": 3, "x": 5}}\n{{"x": {other}}}\n'))
     assert rows.to_pylist()[0] == {"x": 1, "y": 3}
+
+
+@pytest.mark.parametrize("nested", [{}, {"tags": [1]}])
+def test_json_files_are_matched_by_key_in_any_letter_case(bench, nested):
+    (folder := bench.path()).mkdir()
+    (folder / "1.jsonl").write_text(json_lines([{"x": 1, "e": 1} | nested, {"x": 2, "E": 2}]))
+    (folder / "2.jsonl").write_text(json_lines([{"X": 2.5, "E": 3}]))
+    rows = pl.read_parquet(bench.run(scaler("minmax", "x"), folder)["data"])
+    assert rows.drop(nested).to_dict(as_series=False) == {
+        "x": [0, pytest.approx(2 / 3), 1],
+        "e": [1, None, None],
+        "E": [None, 2, 3],
+    }

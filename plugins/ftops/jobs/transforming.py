@@ -230,6 +230,11 @@ def _check_shapes(chain: Chain, run: Run) -> list[str]:
                     f"The input's {label} was shaped by {titles(new)}, and the model has no record "
                     "of that fit. Unless its training data had it too, the features are wrong."
                 )
+            elif lost := titles(before - now):
+                doubts.append(
+                    f"The model was trained on {label} as {lost} shaped it, and the input has no "
+                    "record of that. Unless it went through the same, the features are wrong."
+                )
     return doubts[:1]
 
 

@@ -33,6 +33,12 @@ def with_partitions(source: Source, root: UPath) -> Source:
                 f"{file} and {files[0]} disagree on the column {quoted(min(odd))}. "
                 "All files of one input must have the same columns."
             )
+    for key in values[0]:
+        if file := source.lacking.get(source.schema.find(key) or "", ""):
+            raise InputError(
+                f"{file} lacks the column {quoted(key)}, which other files have beside the "
+                "folders of that name. Keep it in all files, or in none."
+            )
     keys = tuple(key for key in values[0] if not source.schema.find(key))
     if not keys:
         return source

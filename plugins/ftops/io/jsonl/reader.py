@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
+from functools import reduce
 from typing import Any
 
 from upath import UPath
 
 from ftops.artifacts.lineage import digest
 from ftops.columns.batch import Batch
+from ftops.columns.schema import Schema
 from ftops.errors import InputError, quoted
 from ftops.io.jsonl.guess import SURROGATE
 from ftops.io.lines import LineReader, without_rows
@@ -43,16 +45,25 @@ class JsonReader(LineReader):
     """None while they are being found: each part then gives its own, and no rows."""
     parsed: Mapping[str, UPath] = field(default_factory=dict)
     """By `identity`, the parts whose rows were kept while the types were found."""
+    spellings: Sequence[Sequence[str]] = ()
+    """For each column, its keys. Files may differ in their letter case."""
 
     def read(self, origin: PartOrigin) -> Batch:
         if not (path := self.parsed.get(identity(origin.part))):
             return super().read(origin)
         frame = pl.read_ipc(path.read_bytes())
-        columns = {
-            name: frame.get_column(key, default=pl.Series([None]).clear(frame.height)).cast(dtype)
-            for name, (key, dtype) in zip(origin.scan.schema.names, self.types.items(), strict=True)
-        }
-        return Batch(origin.scan.schema, columns, np.arange(frame.height), origin.ledger())
+        schema, absent = origin.scan.schema, pl.Series([None]).clear(frame.height)
+        cells = {k: frame.get_column(k, default=absent).cast(own) for k, own in self.types.items()}
+        return Batch(schema, self._columns(cells, schema), np.arange(frame.height), origin.ledger())
+
+    def _columns(self, cells: dict[str, pl.Series], schema: Schema) -> dict[str, pl.Series]:
+        def merged(first: pl.Series, other: pl.Series) -> pl.Series:
+            return first.zip_with(first.is_not_null(), other)
+
+        if self.types is None:
+            return cells
+        pairs = zip(schema.names, self.spellings, strict=True)
+        return {name: reduce(merged, (cells[key] for key in keys)) for name, keys in pairs}
 
     def parse(self, lines: Batch) -> Batch:
         assert lines.lines is not None
@@ -62,8 +73,7 @@ class JsonReader(LineReader):
         frame = self._frame(lines.lines) if is_usual else None
         if frame is None or any(map(may_be_rounded, frame)):
             lines, frame = self._parse_strictly(lines)
-        names = frame.columns if self.types is None else lines.schema.names
-        return replace(lines, columns=dict(zip(names, frame, strict=True)), lines=None)
+        return replace(lines, columns=self._columns(frame.to_dict(), lines.schema), lines=None)
 
     def _frame(self, lines: pl.Series) -> pl.DataFrame | None:
         if not len(lines):

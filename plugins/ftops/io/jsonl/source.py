@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from contextlib import suppress
 from functools import partial
 from io import BytesIO
@@ -15,7 +16,7 @@ from ftops.columns.fields import Field
 from ftops.columns.schema import Schema
 from ftops.engines.base import Each
 from ftops.engines.table import Context
-from ftops.errors import InputError, quoted
+from ftops.errors import InputError, quoted, repeated
 from ftops.io import parts
 from ftops.io.jsonl.guess import parsed_by_guess
 from ftops.io.jsonl.reader import JsonReader, identity, may_be_rounded, parsed_object
@@ -44,16 +45,21 @@ def open_json_lines(files: list[Segment], sample: bool, context: Context) -> Sou
     if not 0 < len(found) <= DENSE_COLUMNS:
         raise InputError(f"{files[0].shown} must have from 1 to {DENSE_COLUMNS:,} keys.")
     keys = _keys_in_order(cut, [set(own) for own, _ in surveys], context.engine.each)
-    types = pl.Schema({key: _common(key, found[key], files[0].shown) for key in keys})
+    spellings = _by_column(keys, cut, context.engine.each)
+    types = pl.Schema(
+        (own[0], _common(own[0], [dtype for key in own for dtype in found[key]], files[0].shown))
+        for own in spellings
+    )
+    of_keys = pl.Schema((key, types[own[0]]) for own in spellings for key in own)
     schema = Schema.named([Field.of(name, dtype) for name, dtype in types.items()])
     arrow = pl.DataFrame(schema=types).to_arrow().schema
     style = Style("parquet", spellings=tuple(types), arrow_schema=arrow)
     parsed = {
         identity(part): path
         for part, (own, path) in zip(cut, surveys, strict=True)
-        if path and all(dtype in (types[name], pl.Null) for name, dtype in own.items())
+        if path and all(dtype in (of_keys[name], pl.Null) for name, dtype in own.items())
     }
-    return Source(JsonReader(types, parsed), schema, cut, style)
+    return Source(JsonReader(of_keys, parsed, spellings), schema, cut, style)
 
 
 def _survey(scratch: Folder, part: Part) -> tuple[dict[str, Any], UPath | None]:
@@ -81,6 +87,21 @@ def _keys_in_order(cut: list[Part], keys: list[set[str]], each: Each) -> list[st
             news.append((part, new))
             seen |= new
     return [key for own in each("open", lambda pair: _first_keys(*pair), news) for key in own]
+
+
+def _by_column(keys: list[str], cut: list[Part], each: Each) -> list[list[str]]:
+    """Keys that differ only in letter case are one column, unless some file has both."""
+    if len(set(map(str.casefold, keys))) == len(keys):
+        return [[key] for key in keys]
+    pieces = [Part(0, (own,)) for part in cut for own in part.segments]
+    of_files = defaultdict[str, set[str]](set)
+    for piece, own in zip(pieces, each("open", _types, pieces), strict=True):
+        of_files[piece.segments[0].shown].update(own)
+    apart = {key for own in of_files.values() for key in repeated(map(str.casefold, own))}
+    columns = defaultdict[str, list[str]](list)
+    for key in keys:
+        columns[key if key.casefold() in apart else key.casefold()].append(key)
+    return list(columns.values())
 
 
 def _first_keys(part: Part, wanted: set[str]) -> list[str]:
